@@ -1,0 +1,64 @@
+# Every target does its own set-up, into .venv, with the versions in constraints.txt.
+
+PYTHON ?= python3
+BIN := .venv/bin
+
+# The notebooks that `make test` leaves to `make test-all`.
+SLOW := 05 06 07 08 10 11 12 13
+
+SLOW_NOTEBOOKS := $(sort $(wildcard $(SLOW:%=notebooks/%_*.ipynb)))
+QUICK_NOTEBOOKS := $(filter-out $(SLOW_NOTEBOOKS),$(sort $(wildcard notebooks/*.ipynb)))
+PYTEST := $(BIN)/python -m pytest --nbval --nbval-current-env \
+	--numprocesses logical --maxprocesses 4 --dist loadscope
+
+# $(call extras,a b) stands for the package, installed with its extras a and b.
+extras = .venv/installed $(1:%=.venv/installed-%)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
+	--constraint constraints.txt --editable
+
+.PHONY: help setup reproduce test test-all lint lab site bench
+.NOTPARALLEL:
+
+help: ## list the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+setup: $(call extras,lab test dask) ## only install
+
+reproduce: $(call extras) ## run every notebook; write the figures and tables
+	$(BIN)/marginbook reproduce
+
+test: $(call extras,test dask) ## run the tests, and compare the quick notebooks with their outputs
+	$(PYTEST) $(QUICK_NOTEBOOKS) tests lib
+
+test-all: test ## the same, and the slow notebooks too
+	$(PYTEST) $(SLOW_NOTEBOOKS)
+
+lint: $(call extras,test) ## check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lab: $(call extras,lab) ## open the notebooks in JupyterLab
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab $(firstword $(QUICK_NOTEBOOKS)) \
+		--ServerApp.root_dir=.
+
+site: $(call extras,site) ## build the book as static HTML, in build/site
+	rm -rf build/site build/sphinx
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs \
+		--doctree-dir build/sphinx . build/site
+	@echo "Open build/site/index.html"
+
+bench: $(call extras,bench) ## measure speed against other libraries
+	$(BIN)/python tests/benchmark.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("marginbook needs Python 3.11 or later: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-%: .venv/installed
+	$(INSTALL) '.[$*]'
+	@touch $@

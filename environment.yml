@@ -1,0 +1,44 @@
+# The book from conda-forge. In the checkout:
+#     micromamba create -f environment.yml && micromamba activate marginbook
+name: marginbook
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.15
+  # the library
+  - numpy>=2.0
+  - scipy>=1.14
+  - scikit-learn>=1.8
+  - numba>=0.62
+  - pandas>=2.2
+  - joblib>=1.4
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - nltk>=3.9
+  # data sets and readers
+  - pip>=23
+  - requests>=2.32
+  - urllib3>=2.6.3
+  - liac-arff>=2.5
+  - openpyxl>=3.1
+  # running the book
+  - cvxpy>=1.6
+  - matplotlib-base>=3.9
+  - seaborn-base>=0.13
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - jupyter_client>=8.10
+  - nbclient>=0.10
+  - nbformat>=5.10
+  - pylatexenc>=2.10
+  - jupyterlab>=4.2
+  # testing it
+  - pytest>=8
+  - pytest-xdist>=3.6
+  - nbval>=0.11
+  - hypothesis>=6.100
+  - pip:
+      - latex2mathml>=3.81  # conda-forge's is older, and reads some formulas differently
+      - textblob>=0.19  # conda-forge's is older
+      - --editable .

@@ -1,0 +1,90 @@
+"""Input checks that the estimators share, beyond those of scikit-learn."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+
+def check_sparse(X: Any) -> None:
+    """Refuse a sparse matrix whose index arrays point outside it. Anything dense passes.
+
+    SciPy trusts those arrays, and so would a compiled loop.
+    """
+    if not sp.issparse(X) or X.ndim != 2:
+        return
+    if X.format in ("csr", "csc", "bsr"):
+        major, minor = X.shape[::-1] if X.format == "csc" else X.shape
+        if X.format == "bsr":
+            major, minor = major // X.blocksize[0], minor // X.blocksize[1]
+        check_pointers(X, major)
+        _check_range(X.indices[: X.indptr[-1]], minor)
+    elif X.format == "coo":
+        if not len(X.row) == len(X.col) == len(X.data):
+            raise ValueError("X is a malformed sparse matrix: its arrays differ in length")
+        _check_range(X.row, X.shape[0])
+        _check_range(X.col, X.shape[1])
+
+
+def check_pointers(X: Any, n_rows: int) -> None:
+    """The cheap half of `check_sparse`: ``indptr`` must cut the entries into `n_rows` runs."""
+    pointers = X.indptr
+    if not (
+        pointers.shape == (n_rows + 1,)
+        and pointers.dtype.kind == X.indices.dtype.kind == "i"
+        and X.indices.shape == X.data.shape[:1]
+        and pointers[0] == 0
+        and pointers[-1] <= len(X.data)
+        and (pointers[:-1] <= pointers[1:]).all()
+    ):
+        raise ValueError("X is a malformed sparse matrix: indptr does not match its entries")
+
+
+def _check_range(indices: np.ndarray, size: int) -> None:
+    if len(indices) and not 0 <= indices.min() <= indices.max() < size:
+        raise ValueError(f"X is a malformed sparse matrix: an index lies outside 0 to {size - 1}")
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float = np.inf, *, closed: bool = False
+) -> float:
+    """A real parameter strictly between `low` and `high`; or equal to `low`, if `closed`."""
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_real and (low < value < high or (closed and value == low))):
+        bracket = "[" if closed else "("
+        raise ValueError(f"{name} must be a number in {bracket}{low:g}, {high:g}), not {value!r}")
+    return float(value)
+
+
+def check_count(name: str, value: Any, low: int = 1, high: float = np.inf) -> int:
+    """A whole-number parameter from `low` to `high`, both included."""
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (is_whole and low <= value <= high):
+        limits = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be a whole number {limits}, not {value!r}")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Any) -> Any:
+    """A parameter that must be one of a few values."""
+    if not (np.isscalar(value) and value in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+@contextmanager
+def restored_on_failure(estimator: Any) -> Iterator[None]:
+    """Put the estimator's attributes back if the block raises or is interrupted.
+
+    The block must rebind attributes, not change their contents in place.
+    """
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise
