@@ -1,0 +1,55 @@
+"""What is known about each data set, from ``data/catalogue.toml``."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from marginbook.paths import ROOT
+
+DATA = ROOT / "data"
+
+
+def cache_dir() -> Path:
+    """Where wheels and downloads are kept: ``$MARGINBOOK_DATA``, or ``~/.cache/marginbook``."""
+    return Path(os.environ.get("MARGINBOOK_DATA") or "~/.cache/marginbook").expanduser().resolve()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One data set. The head of the catalogue file explains the fields."""
+
+    name: str
+    title: str
+    kind: str
+    credit: str
+    licence: str
+    sha256: dict[str, str]
+    url: str = ""
+    member: str = ""
+    requirement: str = ""
+    taken_from: str = ""
+    features: int = 0
+    nominal: int = 0
+    targets: tuple[int, int] = (0, 0)
+
+    @property
+    def files(self) -> dict[Path, str]:
+        """Where each of its files belongs on this machine, with the hash that it must have."""
+        folder = DATA if self.kind == "shipped" else cache_dir()
+        return {folder / file: digest for file, digest in self.sha256.items()}
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    """The whole catalogue, by name."""
+    tables = tomllib.loads((DATA / "catalogue.toml").read_text(encoding="utf-8"))
+    return {name: Entry(name, **fields) for name, fields in tables.items()}
+
+
+def find(name: str) -> Entry:
+    """The entry of this name."""
+    if not isinstance(name, str) or name not in entries():
+        raise ValueError(f"no data set is called {name!r}; choose from {', '.join(entries())}")
+    return entries()[name]

@@ -1,0 +1,159 @@
+"""The MATLAB layouts in which multi-view and multi-dimensional benchmarks are passed around."""
+
+import contextlib
+import re
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+from scipy import io, sparse
+from sklearn.utils import Bunch
+
+__all__ = ["read_mat"]
+
+MAX_CELLS = 50_000_000  # in a dense table made from a sparse file
+_FEATURES = ["X", "data", "fea", "features", "views"]
+_LABELS = ["y", "Y", "target", "targets", "gt", "gnd", "truth", "truelabel", "label", "labels"]
+
+
+def read_mat(
+    path: str | PathLike[str], *, features: str | list[str] | None = None, labels: str | None = None
+) -> Bunch:
+    """Read features and labels from a ``.mat`` file of version 7 or earlier.
+
+    The features are a matrix, a cell of views, numbered views (``X1``, ``X2``, ...) or the MDC
+    benchmark's struct ``data``. A matrix with one column for each example is transposed.
+
+    Parameters
+    ----------
+    path : str or path
+        A local file.
+    features : str or list of str, optional
+        The variable with the features, or one for each view. By default, one of the usual names.
+    labels : str, optional
+        The variable with the labels. By default, one of the usual names.
+
+    Returns
+    -------
+    Bunch
+        ``X`` holds the views side by side (CSR if any is sparse; a DataFrame for the MDC struct),
+        and ``view_sizes`` their widths. Labels are a vector ``y``, or a DataFrame ``Y`` if they
+        have several columns.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "news.mat")
+    ...     io.savemat(path, {"X1": np.ones((3, 4)), "X2": np.ones((2, 3)), "gt": [1, 2, 2]})
+    ...     news = read_mat(path)
+    >>> news.X.shape, news.view_sizes, news.y.tolist()
+    ((3, 6), [4, 2], [1, 2, 2])
+    """
+    path = Path(path).expanduser()
+    with path.open("rb") as file:
+        try:
+            return _read(file, [features] if isinstance(features, str) else features, labels)
+        except ValueError as error:
+            raise ValueError(f"{path.name}: {error}") from None
+
+
+def mat_table(file: BinaryIO) -> pd.DataFrame:
+    """Features and then labels as one table."""
+    found = _read(file, None, None)
+    X, sizes = found.X, found.view_sizes
+    if X.shape[0] * X.shape[1] > MAX_CELLS:
+        raise ValueError(f"a table of shape {X.shape} is over {MAX_CELLS:,} cells: use read_mat")
+    if not isinstance(X, pd.DataFrame):
+        prefixes = [f"view{v + 1}_x" for v in range(len(sizes))] if len(sizes) > 1 else ["x"]
+        names = [
+            f"{p}{j + 1}" for p, size in zip(prefixes, sizes, strict=True) for j in range(size)
+        ]
+        X = pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=names)
+    return pd.concat([X, found.Y if "Y" in found else pd.Series(found.y, name="y")], axis=1)
+
+
+def _read(file: BinaryIO, features: list[str] | None, labels: str | None) -> Bunch:
+    variables = _variables(file, [*(features or _FEATURES), *([labels] if labels else _LABELS)])
+    numbered = [name for name in variables if re.fullmatch(r"(?i)(x|view|fea|data)_?\d+", name)]
+    if features is None and numbered and not variables.keys() & _FEATURES:
+        features = sorted(numbered, key=lambda name: int(re.sub(r"\D", "", name)))
+    features = features or [_choose(variables, _FEATURES, "features")]
+    labels = labels or _choose(variables, _LABELS, "labels")
+    if unknown := [name for name in [*features, labels] if name not in variables]:
+        raise ValueError(f"there is no variable {unknown[0]!r}, only {[*variables]}")
+    values = [variables[name] for name in features]
+    if is_struct := {"orig", "norm"} <= set(values[0].dtype.names or ()):
+        orig, norm = values[0]["orig"].item(), values[0]["norm"].item()
+        values = [orig if orig.size else norm]
+    views = [view for x in values for view in (x.ravel() if x.dtype == object else [x])]
+    if not views or any(view.ndim != 2 or view.dtype.kind not in "biuf" for view in views):
+        raise ValueError(f"{features} must hold matrices of real numbers: pass features=")
+    Y = _labels(variables[labels], views)
+    views = _by_rows(views, len(Y))
+    if any(map(sparse.issparse, views)):
+        X = sparse.hstack([sparse.csr_matrix(view) for view in views], format="csr", dtype=float)
+    else:
+        X = np.hstack(views, dtype=float)
+    if is_struct and not sparse.issparse(X):
+        X = pd.DataFrame(X, columns=[f"x{j + 1}" for j in range(X.shape[1])])
+        if orig.size and "data_type" in variables:  # `norm` is one-hot already
+            nominal = variables["data_type"]["d_wo_o"].item().ravel()
+            X = X.astype({f"x{int(j)}": "category" for j in nominal})
+    found = Bunch(X=X, view_sizes=[view.shape[1] for view in views])
+    if Y.shape[1] == 1:
+        return Bunch(**found, y=Y[:, 0])
+    return Bunch(**found, Y=pd.DataFrame(Y, columns=[f"y{j + 1}" for j in range(Y.shape[1])]))
+
+
+def _variables(file: BinaryIO, wanted: list[str]) -> dict[str, Any]:
+    try:
+        variables = io.loadmat(file)
+    except NotImplementedError:
+        raise ValueError("version 7.3 is HDF5: in MATLAB, save it again with '-v7'") from None
+    except Exception as error:  # scipy raises many kinds for a damaged file
+        variables = {}  # The variables before the damage may be all that we need.
+        for name in wanted:
+            with contextlib.suppress(Exception):
+                variables |= io.loadmat(file, variable_names=[name])
+        if len(variables.keys() & wanted) < 2:
+            raise ValueError(f"this is not a whole MATLAB file ({error})") from None
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
+
+
+def _choose(variables: dict[str, Any], usual: list[str], option: str) -> str:
+    names = [name for name in variables if name.lower() in map(str.lower, usual)]
+    if len(names) != 1:
+        raise ValueError(f"which of {names or [*variables]} holds the {option}? Pass {option}=")
+    return names[0]
+
+
+def _labels(value: Any, views: list[Any]) -> np.ndarray:
+    """An n × q array. A cell holds either one name for each example or one copy for each view."""
+    value = value.toarray() if sparse.issparse(value) else value
+    if value.dtype.kind == "U":
+        value = np.char.strip(value)
+    elif value.dtype == object and all(x.size == 1 for x in value.flat):
+        value = np.array([x.item() for x in value.flat]).reshape(value.shape)
+    elif value.dtype == object:
+        if not all(np.array_equal(x, value.flat[0]) for x in value.flat):
+            raise ValueError("the cells of the labels differ: pass labels= to name a matrix")
+        value = value.flat[0]
+    if value.ndim > 2 or value.size == 0 or value.dtype.kind not in "biufU":
+        raise ValueError("the labels must be a vector or a matrix: pass labels=")
+    Y = value.reshape(len(value), -1)
+    if Y.dtype.kind != "U" and np.isfinite(Y).all() and (Y % 1 == 0).all():
+        Y = Y.astype(int)
+    fits = [n for n in Y.shape if all(n in view.shape for view in views)]
+    if not fits:
+        shapes = [view.shape for view in views]
+        raise ValueError(f"labels of shape {Y.shape} do not match features of shapes {shapes}")
+    return Y if len(Y) == max(fits) else Y.T
+
+
+def _by_rows(views: list[Any], n: int) -> list[Any]:
+    """Each view with one row for each example. A square view lies as the others do."""
+    by_columns = {view.shape[0] != n for view in views if view.shape != (n, n)} == {True}
+    return [view.T if by_columns or view.shape[0] != n else view for view in views]

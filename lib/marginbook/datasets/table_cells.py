@@ -1,0 +1,254 @@
+"""From rows of cells to a DataFrame: find the header, and give each column its type."""
+
+import re
+import unicodedata
+import warnings
+from collections import Counter
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+_GAPS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "?", ".", "-", "--", "–", "—"}
+_TRUTH = {"true": True, "false": False}
+_SPACING = " '’\u00a0\u202f\u2009"  # between thousands
+_MINUS = "−–"
+_MARKS = {".": ",", ",": "."}  # the decimal mark, and the mark that may then separate thousands
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+{_MINUS}]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{_SPACING}]\d{{3}})+)(?:[{mark}]\d*)?"
+        rf"|[{mark}]\d+|inf(?:inity)?(?!e))(?:e[-+]?\d+)?",
+        re.IGNORECASE | re.ASCII,
+    )
+    for mark, other in _MARKS.items()
+}
+_PLAIN = {
+    mark: str.maketrans(mark + _MINUS, ".--", other + _SPACING) for mark, other in _MARKS.items()
+}
+_SIMPLE = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?\0)++")  # a column, joined by NULs
+_CODE = re.compile(r"0\d+|\d{19,}")  # 007, or an id too long for an integer
+
+
+class Row(NamedTuple):
+    """The line on which a row starts, and its cells: text, or a workbook's or JSON's values."""
+
+    line: int
+    cells: list[Any]
+
+
+def tidy(cell: Any) -> Any:
+    """Text without outer blanks, and with one spelling of line ends and of each accent."""
+    if not isinstance(cell, str):
+        return cell
+    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").strip())
+
+
+def is_number(cell: Any) -> bool:
+    """Whether a cell is a number, with either decimal mark."""
+    if isinstance(cell, str):
+        return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+    return isinstance(cell, int | float) and not isinstance(cell, bool)
+
+
+def _filled(row: Row) -> list[int]:
+    return [j for j, cell in enumerate(row.cells) if cell != ""]
+
+
+def find_table(rows: list[Row], header: bool | None) -> tuple[list[str], list[Row]]:
+    """The column names and the data, without titles, blank rows and blank columns."""
+    blank = {row.line for row in rows if row.cells.count("") == len(row.cells)}
+    after_blank = {below.line for row, below in pairwise(rows) if row.line in blank}
+    rows = [row for row in rows if row.line not in blank]
+    if not rows:
+        raise ValueError("the file has no rows of data")
+    if header is None:
+        rows = rows[_count_titles(rows, after_blank) :]
+    top, width, named = rows[0], len(rows[0].cells), _filled(rows[0])[-1] + 1
+    for line, cells in rows:
+        if len(cells) < named or any(cell != "" for cell in cells[width:]):
+            raise ValueError(
+                f"line {line} has {len(cells)} cells ({str(cells)[:60]}), but line {top.line} has "
+                f"{width}: mend the line, or pass skip=[{line}] or the right sep="
+            )
+    used = [j for j in range(width) if any(row.cells[j : j + 1] not in ([], [""]) for row in rows)]
+    rows = [Row(line, [cells[j] if j < len(cells) else "" for j in used]) for line, cells in rows]
+    if header is False:
+        return [f"column {j + 1}" for j in range(len(used))], rows
+    names = [str(cell) or f"column {j + 1}" for j, cell in enumerate(rows[0].cells)]
+    body = [row for row in rows[1:] if row.cells != rows[0].cells]  # joined files repeat a header
+    if header is None and body:
+        _check_header(rows[0], body, after_blank)
+        _check_last_row(body, after_blank)
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(
+            f"line {top.line} names two columns {twice[0]!r}: rename one, or pass header=False"
+        )
+    return names, body
+
+
+def _count_titles(rows: list[Row], after_blank: set[int]) -> int:
+    """Titles fill fewer cells than the table: just the first, or a few above a blank row."""
+    fills = [_filled(row) for row in rows[:200]]
+    full = max(sorted(map(len, fills))[len(fills) * 9 // 10], 1)
+    left = min(fill[0] for fill in fills if len(fill) >= full)
+    for i, fill in enumerate(fills[:-1]):
+        first = str(rows[i].cells[fill[0]])
+        alone = len(fill) == 1 and (fill[0] <= left or full > 2)
+        short = len(fill) == 2 and full > 3 and fill[-1] < full - 1
+        apart = any(row.line in after_blank for row in rows[i + 1 : i + 4]) and fill[-1] < full - 1
+        if len(fill) >= full or not (alone or short or apart or first.startswith("#")):
+            return i
+    return len(fills) - 1
+
+
+def _check_header(top: Row, body: list[Row], after_blank: set[int]) -> None:
+    advice = f"pass header=True if it names the columns, else header=False or skip=[{top.line}]"
+    for j, name in enumerate(top.cells):
+        if name != "" and (is_number(name) or any(row.cells[j] == name for row in body)):
+            raise ValueError(f"line {top.line} holds {name!r:.40}, which looks like data: {advice}")
+    if len(body) > 1 and not any(map(is_number, body[0].cells)):
+        above_numbers = [
+            x for x, y in zip(*(row.cells for row in body[:2]), strict=True) if is_number(y)
+        ]
+        if len(above_numbers) > 1 and all(x != "" for x in above_numbers):
+            raise ValueError(
+                f"line {body[0].line} has {above_numbers[0]!r:.40} and no numbers, like a row of "
+                f"units: pass skip=[{body[0].line}] to drop it, or header=True to keep it"
+            )
+    if body[0].line in after_blank and len(body) > 1 and body[1].line not in after_blank:
+        below = [{row.cells[j] for row in body[1:]} for j in range(len(top.cells))]
+        pairs = zip(body[0].cells, below, strict=True)
+        if all(x not in column and len(str(x)) < 40 and not is_number(x) for x, column in pairs):
+            raise ValueError(f"line {top.line} ({top.cells[0]!r:.40}) may be a title: {advice}")
+
+
+def _check_last_row(body: list[Row], after_blank: set[int]) -> None:
+    last, filled = body[-1], _filled(body[-1])
+    label = str(last.cells[filled[0]])
+    total = re.fullmatch(r"(?i)(grand )?(totals?|sum|mean|average):?", label)
+    new = all(row.cells[filled[0]] != label for row in body[:-1])
+    note = filled == [0] and len(last.cells) > 1 and last.line in after_blank
+    if note or (total and new and any(map(is_number, last.cells))):
+        raise ValueError(
+            f"line {last.line} ({label!r:.40}) looks like a total or a note: pass "
+            f"skip=[{last.line}] to drop it, or header=True to keep it"
+        )
+
+
+def typed_frame(
+    names: list[str],
+    rows: list[Row],
+    text: set[str],
+    missing: set[str],
+    decimal: str | None,
+    usual: str | None,
+) -> pd.DataFrame:
+    """Columns of numbers, truth values or text. `usual` is the format's decimal mark, if any."""
+    if not rows:
+        raise ValueError("the file has no rows of data")
+    if unknown := sorted(text - set(names)):
+        raise ValueError(f"text= names {unknown}, but the columns are {names}")
+    lines, columns, numeric = [row.line for row in rows], {}, {}
+    for name, cells in zip(names, zip(*(row.cells for row in rows), strict=True), strict=True):
+        columns[name] = [None if x in ("", None) or str(x) in missing else x for x in cells]
+        if name not in text and (spelt := _spelt_numbers(name, columns[name], lines)) is not None:
+            numeric[name] = spelt
+    mark = _decimal_mark(numeric, decimal, usual)
+    return pd.DataFrame(
+        {
+            name: _numbers(cells, mark) if name in numeric else _words(name, cells, name in text)
+            for name, cells in columns.items()
+        }
+    )
+
+
+def _is_gap(cell: Any) -> bool:
+    return cell is None or cell != cell or (isinstance(cell, str) and cell.lower() in _GAPS)
+
+
+def _is_simple(cells: list[Any]) -> bool:
+    return {*map(type, cells)} == {str} and bool(_SIMPLE.fullmatch("\0".join(cells) + "\0"))
+
+
+def _spelt_numbers(name: str, cells: list[Any], lines: list[int]) -> dict[str, int] | None:
+    """The numbers of a numeric column that are written as text, and the first line of each."""
+    if _is_simple(cells):  # the usual case, where one number can speak for the decimal mark
+        proofs = (i for i, x in enumerate(cells) if "." in x and not _NUMBER[","].fullmatch(x))
+        i = next(chain(proofs, (i for i, x in enumerate(cells) if "." in x)), 0)
+        return {cells[i]: lines[i]}
+    present = [(line, x) for line, x in zip(lines, cells, strict=True) if not _is_gap(x)]
+    others = [(line, x) for line, x in present if not is_number(x)]
+    spelt = {x: line for line, x in reversed(present) if isinstance(x, str)}
+    if 2 * len(others) >= len(present) or any(map(_CODE.fullmatch, spelt)):
+        return None
+    for line, cell in others[:1]:
+        raise ValueError(
+            f"line {line} has {cell!r:.40} among the numbers of column {name!r}: pass "
+            f"missing=[{cell!r:.40}] if it is a gap, text=[{name!r}] for labels, or skip=[{line}]"
+        )
+    return spelt
+
+
+def _decimal_mark(
+    numeric: dict[str, dict[str, int]], decimal: str | None, usual: str | None
+) -> str:
+    """One mark for the file. 1,5 and 1.5 each prove one; 1,234 and 1.234 prove nothing."""
+    proof, doubt = {}, {}
+    for name, spelt in numeric.items():
+        for cell, line in spelt.items():
+            marks = [mark for mark in ".," if _NUMBER[mark].fullmatch(cell)]
+            if len(marks) == 1:
+                proof[marks[0]] = line, cell, name
+            elif "." in cell or "," in cell:
+                doubt["." if "." in cell else ","] = line, cell, name
+    where = "line {} has {!r} in column {!r}".format
+    if len(marks := [*{*proof, *(decimal or "")}]) > 1:
+        one, other = (where(*proof[m]) if m != decimal else f"decimal={m!r}" for m in ".,")
+        raise ValueError(f"{one}, but {other}: use one decimal mark, or name the column in text=")
+    if not marks and (unsettled := [doubt[mark] for mark in doubt if mark != usual]):
+        raise ValueError(
+            f"{where(*unsettled[0])}, whose mark may be a decimal mark or may separate thousands: "
+            'pass decimal="," or decimal="."'
+        )
+    return marks[0] if marks else "."
+
+
+def _numbers(cells: list[Any], mark: str) -> pd.Series:
+    def number(cell: Any) -> float:
+        if not isinstance(cell, str):
+            return cell
+        plain = cell.translate(_PLAIN[mark])
+        return int(plain) if plain.lstrip("+-").isdigit() else float(plain)
+
+    if mark == "." and _is_simple(cells):
+        return pd.Series([*map(float if "." in "".join(cells) else int, cells)])
+    values = [None if _is_gap(cell) else number(cell) for cell in cells]
+    if None in values and all(isinstance(x, int | None) for x in values):
+        largest = max(abs(x) for x in values if x is not None)
+        if 2**53 < largest < 2**63:  # a float would change it
+            return pd.Series(values, dtype="Int64")
+    return pd.Series([np.nan if x is None else x for x in values])
+
+
+def _words(name: str, cells: list[Any], as_text: bool) -> pd.Series:
+    if all(cell is None for cell in cells):
+        return pd.Series(np.nan, index=range(len(cells)))
+    if any(isinstance(cell, list | dict) for cell in cells):
+        return pd.Series(cells, dtype=object)
+    levels = {str(cell) for cell in cells if not _is_gap(cell)}
+    if levels and not as_text and {level.lower() for level in levels} <= {*_TRUTH}:
+        truths = [_TRUTH.get(str(cell).lower()) for cell in cells]
+        return pd.Series(truths, dtype="boolean" if None in truths else bool)
+    if not as_text and len(levels) <= 100:
+        spelling: dict[str, str] = {}
+        for level in sorted(levels):
+            key = unicodedata.normalize("NFKC", level).lower().rstrip(".")
+            if (other := spelling.setdefault(key, level)) != level:
+                warnings.warn(
+                    f"column {name!r} holds both {other!r:.40} and {level!r:.40}, which stay two "
+                    f"values: make them one, or pass text=[{name!r}] if they do differ",
+                    stacklevel=2,
+                )
+                break
+    return pd.Series([np.nan if cell is None else str(cell) for cell in cells])

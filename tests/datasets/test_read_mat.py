@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import io, sparse
+
+from marginbook.datasets import read_mat, read_table
+
+A, B = np.arange(12.0).reshape(4, 3), np.arange(16.0).reshape(4, 4)
+y = np.array([1, 2, 2, 1])
+Y = np.array([[1, 3], [2, 1], [2, 2], [1, 1]])
+
+
+def cell(*items):
+    cells = np.empty(len(items), dtype=object)
+    for i, item in enumerate(items):
+        cells[i] = item
+    return cells
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(**variables):
+        io.savemat(tmp_path / "t.mat", variables)
+        return tmp_path / "t.mat"
+
+    return saved
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"X": cell(A, B), "y": y[:, None].astype(np.uint8)},
+        {"data": cell(A.T, B.T), "truelabel": cell(y, y)},
+        {"fea": cell(sparse.csc_matrix(A), B), "gnd": y * 1.0},
+        {"X10": B, "X2": A, "truth": y},
+    ],
+)
+def test_the_multi_view_layouts(saved, variables):
+    found = read_mat(saved(**variables))
+    assert_array_equal(sparse.csr_matrix(found.X).toarray(), np.c_[A, B])
+    assert_array_equal(found.y, y, strict=True)
+    assert found.view_sizes == [3, 4]
+
+
+def test_the_mdc_layout_keeps_nominal_columns(saved):
+    kinds = {"d_wo_o": [2], "c": [1, 3]}
+    path = saved(data={"orig": A, "norm": B}, data_type=kinds, target=Y)
+    found = read_mat(path)
+    assert found.X.dtypes.astype(str).tolist() == ["float64", "category", "float64"]
+    assert_array_equal(found.Y, Y)
+    assert_array_equal(read_table(path), np.c_[A, Y])
+    assert [*read_table(path)] == ["x1", "x2", "x3", "y1", "y2"]
+
+
+def test_the_mdc_layout_with_scaled_features_only(saved):
+    assert_array_equal(read_mat(saved(data={"orig": [], "norm": B}, target=Y)).X, B)
+
+
+def test_labels_by_columns_and_by_name(saved):
+    assert_array_equal(read_mat(saved(data=A, target=Y.T)).Y, Y)
+    names = ["pop", "jazz", "NA", "pop"]
+    assert read_mat(saved(X=A, y=cell(*names))).y.tolist() == names
+
+
+def test_views_as_a_table(saved):
+    table = read_table(saved(X=cell(sparse.csc_matrix(A[:, :1]), A[:, 1:]), y=y))
+    assert [*table] == ["view1_x1", "view2_x1", "view2_x2", "y"]
+    assert_array_equal(table, np.c_[A, y])
+
+
+def test_rubbish_after_the_variables_is_passed_over(saved):
+    path = saved(X=cell(A, B), y=y)
+    whole = path.read_bytes()
+    path.write_bytes(whole + b"rubbish!" * 9)
+    assert_array_equal(read_mat(path).X, np.c_[A, B])
+    path.write_bytes(whole[:300])
+    with pytest.raises(ValueError, match="not a whole MATLAB file"):
+        read_mat(path)
+
+
+def test_unusual_names_need_the_options(saved):
+    path = saved(page=A, link=B, course=y)
+    with pytest.raises(ValueError, match="'page', 'link', 'course'.*features="):
+        read_mat(path)
+    assert read_mat(path, features=["link", "page"], labels="course").view_sizes == [4, 3]
+    with pytest.raises(ValueError, match="no variable 'Page'"):
+        read_mat(path, features="Page", labels="course")
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"X": A, "y": y, "gt": y}, "labels="),
+        ({"X": A, "y": [1, 2]}, "do not match"),
+        ({"X": A * 1j, "y": y}, "real numbers"),
+        ({"X": cell(A, B), "y": cell(y, y + 1)}, "labels differ"),
+    ],
+)
+def test_refusals(saved, variables, message):
+    with pytest.raises(ValueError, match=message):
+        read_mat(saved(**variables))
+
+
+def test_version_7_3_is_named(tmp_path):
+    (tmp_path / "t.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    with pytest.raises(ValueError, match="-v7"):
+        read_mat(tmp_path / "t.mat")

@@ -1,0 +1,247 @@
+import csv
+import gzip
+import io
+import json
+import unicodedata
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+from marginbook.datasets import load, read_table
+
+CLEAN = pd.DataFrame(
+    {
+        "text": ['Let $x$, $y$ be "real".\nFind $\\frac{x}{y}$', "Poincaré; $a|b$", "Über", "7?"],
+        "topic": ["NA", "None", "Algebra", "Algebra"],
+        "score": [1.5, -2.25, np.nan, 1234.5],
+        "views": [10, 1200, 35000, 4],
+        "solved": [True, False, True, False],
+    }
+)
+CSV = CLEAN.to_csv(index=False, lineterminator="\n")
+GERMAN = CLEAN.to_csv(index=False, lineterminator="\n", sep=";", decimal=",")
+TSV = CLEAN.to_csv(index=False, lineterminator="\n", sep="\t")
+JSONL = CLEAN.to_json(orient="records", lines=True)
+CELLS = [[*CLEAN], *CLEAN.astype(object).where(CLEAN.notna(), None).to_numpy().tolist()]
+
+
+def workbook(merge=None, **sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        page = book.create_sheet(name)
+        for row in rows:
+            page.append(row)
+    if merge:
+        page.merge_cells(merge)
+    book.save(file)
+    return file.getvalue()
+
+
+def archive(**members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as packed:
+        for name, content in members.items():
+            packed.writestr(name, content)
+    return file.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="t.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / name, **options)
+
+    return read
+
+
+FORMS = {
+    "clean.csv": CSV,
+    "semicolons.csv": GERMAN,
+    "tabs.TSV": TSV,
+    "bars.txt": CLEAN.to_csv(index=False, sep="|"),
+    "quoted-decimal-commas.csv": CLEAN.to_csv(index=False, decimal=",", quoting=csv.QUOTE_ALL),
+    "excel-hint.csv": "sep=;\n" + GERMAN,
+    "bom.csv": CSV.encode("utf-8-sig"),
+    "windows.csv": GERMAN.replace("\n", "\r\n").encode("cp1252"),
+    "old-mac.csv": CSV.replace("\n", "\r"),
+    "utf16.txt": TSV.encode("utf-16"),
+    "utf16-no-bom.txt": TSV.encode("utf-16-be"),
+    "utf32.csv": CSV.encode("utf-32"),
+    "split-accents.csv": unicodedata.normalize("NFD", CSV),
+    "blank-rows.csv": "\n\n" + CSV.replace("True\n", "True\n\n,,,,\n") + "\n \n",
+    "title.csv": "Posts, as of March\n\n" + CSV,
+    "padded-titles.csv": "Posts;;;;\nExported;2024;;;\n;;;;\n" + GERMAN,
+    "comment.csv": "# posts, scores, views\n" + CSV,
+    "joined.csv": CSV.replace("Über", "text,topic,score,views,solved\nÜber"),
+    "letter-case.csv": CSV.replace("True", "TRUE").replace(",,", ",n/a,"),
+    "thousands.csv": GERMAN.replace("35000", "35.000").replace("1234,5", "1 234,5"),
+    "minus-sign.csv": CSV.replace("-2.25", " −2.25 "),
+    "packed.csv.gz": gzip.compress(CSV.encode(), mtime=0),
+    "packed.zip": archive(posts=CSV),
+    "lines.jsonl": JSONL,
+    "blank-lines.JSONL": ("\n" + JSONL.replace("}\n", "}\r\n\r\n")).encode("utf-16"),
+    "array.json": CLEAN.to_json(orient="records", indent=2),
+    "clean.xlsx": workbook(posts=CELLS),
+    "moved.xlsx": workbook(notes=[["Hello"]], posts=[["Posts"], [], *([None, *r] for r in CELLS)]),
+    "as-text.xlsx": workbook(posts=[*csv.reader(io.StringIO(GERMAN), delimiter=";")]),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_clean_table(read, name):
+    assert_frame_equal(read(FORMS[name], name), CLEAN)
+
+
+def test_a_real_table_in_german_dress(read):
+    jura = pd.concat([load("jura").X, load("jura").Y], axis=1)
+    found = read("Jura\n" + jura.to_csv(index=False, sep=";", decimal=","))
+    assert_frame_equal(found, jura, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "first"),
+    [
+        ("a;b\n1.234;x\n", "line 2 has '1.234'.*decimal=", {"decimal": ","}, [1234]),
+        ('a,b\n"1,234",x\n', "line 2 has '1,234'.*decimal=", {"decimal": ","}, [1.234]),
+        ("a;b\n1,5;2.5\n", "'2.5'.*'1,5'.*text=", {"text": "a"}, ["1,5"]),
+        ("a\n1\n2\nlost\n", "line 4 has 'lost'.*missing=", {"missing": "lost"}, [1, 2, np.nan]),
+        ("a\n1\n2\n3+\n", r"line 4 has '3\+'.*text=", {"text": ["a"]}, ["1", "2", "3+"]),
+        ("1,2\n3,4\n", "line 1 holds '1'.*header=False", {"header": False}, [1, 3]),
+        ("p,NT\nq,NT\n", "line 1 holds 'NT'.*header=False", {"header": False}, ["p", "q"]),
+        ("id,2019\nx,4\n", "line 1 holds '2019'.*header=True", {"header": True}, ["x"]),
+        ("Posts, May\n\na,b\nx,y\n", r"title.*skip=\[1\]", {"skip": [1]}, ["x"]),
+        ("a,b\n-,-\n1,2\n", r"units.*skip=\[2\]", {"skip": [2]}, [1]),
+        ("a,b\nx,1\nTotal,1\n", r"'Total'.*skip=\[3\]", {"skip": [3]}, ["x"]),
+        ("a,b\nx,1\n,\nSource: us,\n", r"note.*skip=\[4\]", {"skip": [4]}, ["x"]),
+        ('a,b\n"x\ny",1\nz\n', r"line 4 has 1 cells.*skip=\[4\]", {"skip": [4]}, ["x\ny"]),
+        ("a,b\nx,1\ny,z,2\n", "line 3 has 3 cells", {"skip": [3]}, ["x"]),
+        ('a,b\nx,1\n"y,2\nz,3\n', "line 3 has a quoted cell", {"skip": [3]}, ["x", "z"]),
+        ("a,b;c\nx,y;z\n", "sep=", {"sep": ";"}, ["x,y"]),
+        ("a\nАлгебра\n".encode("cp1251"), "line 2.*encoding=", {"encoding": "cp1251"}, ["Алгебра"]),
+        ("a\nthé\n".encode("mac-roman"), "line 2.*encoding=", {"encoding": "mac-roman"}, ["thé"]),
+        ('{"a": 1}\n{"a": \n', "not JSON", {"skip": [2]}, [1]),
+        (workbook(x=CELLS, y=[["a", "b"], [1, 2]]), "'x', 'y'.*sheet=", {"sheet": "y"}, [1]),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_doubt_is_named_and_its_option_settles_it(read, content, message, options, first):
+    with pytest.raises(ValueError, match=f"t.csv: .*{message}"):
+        read(content)
+    np.testing.assert_equal(read(content, **options).iloc[:, 0].tolist(), first)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("t.csv", "", {}, "no rows"),
+        ("t.csv", "a,b\n", {}, "no rows"),
+        ("t.csv", "a,a\n1,2\n", {}, "two columns 'a'"),
+        ("t.csv", "a\n1.5\n", {"decimal": ","}, "line 2 has '1.5'"),
+        ("t.csv", CSV, {"text": "Topic"}, "but the columns are"),
+        ("t.csv", CSV, {"encoding": "klingon"}, "not an encoding"),
+        ("t.csv", CSV, {"header": 2}, "header must be"),
+        ("t.csv", "a\nthé\n".encode() + b"caf\xe9\n", {}, "encoding="),
+        ("t.xls", b"\xd0\xcf\x11\xe0", {}, "save the table as"),
+        ("t.csv.gz", FORMS["packed.csv.gz"][:-9], {}, "damaged"),
+        ("t.zip", archive(a="x", b="y"), {}, "2 files"),
+        ("t.xlsx", archive(a="x"), {}, "not an xlsx"),
+        ("t.xlsx", workbook(x=[["a", "b"], [1, "=A2+1"]]), {}, "B2 holds '=A2"),
+        ("t.jsonl", '{"a": 1, "a": 2}', {}, "line 1 repeats a key"),
+        ("t.jsonl", '{"a": 1}\n{"A": 2}', {}, "line 2 has the key 'A'"),
+        ("t.jsonl", '{"a": 1}\n7', {}, "line 2 holds 7"),
+        ("t.arff", "@relation r\n@attribute c {a}\n@data\na\nb\n", {}, "value b .* line 5"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_refusals(read, name, content, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, name, **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id,b\n007,x\n12,y\n", {"id": ["007", "12"], "b": ["x", "y"]}),
+        ("id,b\n9007199254740993,x\n,y\n", {"id": [2**53 + 1, None], "b": ["x", "y"]}),
+        (",b\n0,x\n1,y\n", {"column 1": [0, 1], "b": ["x", "y"]}),
+        ("a,b,\n1,x,\n", {"a": [1], "b": ["x"]}),
+        ('text\n"a, b"\nc; d\ne\n', {"text": ["a, b", "c; d", "e"]}),
+        ('a\tb\n"Why" he asked\tx\n', {"a": ['"Why" he asked'], "b": ["x"]}),
+        ("a   b\n1.5 2\n", {"a": [1.5], "b": [2]}),
+        ("a,b\n1.234,NA\n", {"a": [1.234], "b": ["NA"]}),
+        ('{"tags": ["x", "y"], "n": 1}', {"tags": [["x", "y"]], "n": [1]}),
+        (workbook("A2:A3", x=[["a", "b"], ["x", 1], [None, 2]]), {"a": ["x", "x"], "b": [1, 2]}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_small_tables(read, content, expected):
+    assert read(content).to_dict("list") == expected
+
+
+def test_a_long_document(read):
+    assert len(read("text,topic\n" + "word " * 50_000 + "end,x\n").text[0]) == 250_003
+
+
+@pytest.mark.parametrize("other", ["algebra", "Algebra.", "Ａlgebra"])
+def test_two_spellings_of_a_label_are_pointed_out(read, other):
+    with pytest.warns(UserWarning, match="column 'topic' holds both"):
+        assert read(f"topic\nAlgebra\n{other}\n").topic.tolist() == ["Algebra", other]
+
+
+def test_sparse_arff(read):
+    head = "@relation r\n@attribute c {lo,hi}\n@attribute a real\n@attribute b real\n"
+    assert read(head + "@data\n{2 7}\n", "t.arff").to_numpy().tolist() == [["lo", 0, 7]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_arff_with_levels_strings_dates_and_gaps(read, encoding):
+    content = """% songs
+        @RELATION songs: -C 1
+        @ATTRIBUTE genre{pop,'hip hop',thé}
+        @attribute\t'the title'\tSTRING
+        @attribute beats integer
+        @attribute day date "yyyy"
+        @DATA
+        'hip hop','NA, or so',2.5,1999
+        % a remark
+        thé,?,?,?
+        {1 '0', 2 3}
+        """
+    expected = {
+        "genre": pd.Categorical(["hip hop", "thé", "pop"], ["pop", "hip hop", "thé"]),
+        "the title": ["NA, or so", np.nan, "0"],
+        "beats": [2.5, np.nan, 3],
+        "day": ["1999", np.nan, np.nan],
+    }
+    assert_frame_equal(read(content.encode(encoding), "T.ARFF"), pd.DataFrame(expected))
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(
+    st.lists(st.text('ab ,;|\t\n"\\$é#', max_size=8).map("<{}>".format), min_size=1, max_size=6),
+    st.sampled_from(",;\t|"),
+)
+def test_any_text_survives_a_round_trip(tmp_path_factory, posts, sep):
+    frame, path = pd.DataFrame({"text": posts, "n": 1}), tmp_path_factory.getbasetemp() / "trip"
+    frame.to_csv(path, sep=sep, index=False)
+    assert_frame_equal(read_table(path), frame)
+    path.write_text("\n".join(map(json.dumps, frame.to_dict("records"))))
+    assert_frame_equal(read_table(path), frame)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=400)
+@given(st.lists(st.sampled_from([*'a1,;. \t\n\n"{}[]:-%', "NA", "inf", "e9", '{"a":', "@data\n"])))
+@pytest.mark.filterwarnings("ignore:column")
+def test_rubbish_gives_a_table_or_a_value_error(tmp_path_factory, pieces):
+    path = tmp_path_factory.getbasetemp() / "rubbish"
+    for start in ["", "a,b\n", "@relation r\n@attribute a real\n"]:
+        path.write_text(start + "".join(pieces))
+        try:
+            assert len(read_table(path)) > 0
+        except ValueError as error:
+            assert str(error).startswith("rubbish: ")
