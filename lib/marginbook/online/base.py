@@ -1,0 +1,271 @@
+"""What the PA estimators share: the model's arrays, fitting, and prediction."""
+
+from operator import attrgetter
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from marginbook.online import kernels
+from marginbook.online.inputs import as_rows, check_entries, check_labels, check_matrix
+from marginbook.validation import check_choice, check_count, restored_on_failure
+
+MAX_WEIGHTS = 500_000_000  # columns times classes: 4 GB, and as much again when averaging
+_WORK_PER_CALL = 50_000_000  # multiplications between two chances to notice Ctrl-C
+_CSR = (sp.csr_matrix, sp.csr_array)
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_INDICES = (np.dtype(np.int32), np.dtype(np.int64))
+
+
+class OnlineClassifier(ClassifierMixin, BaseEstimator):
+    """A linear classifier over views, trained a row at a time. `kernels` describes its arrays."""
+
+    classes_: np.ndarray
+    n_features_in_: int
+    _model: tuple[np.ndarray, ...]
+
+    #: Reads the parameters that a round depends on, so that a change can be noticed cheaply.
+    _round_parameters: attrgetter
+    #: Those parameters when they were last checked; None if no row may skip the checks.
+    _checked: tuple | None = None
+
+    def __init__(
+        self,
+        n_epochs: int,
+        shuffle: bool,
+        random_state: Any,
+        average: bool,
+        fit_intercept: bool,
+        trace: bool,
+    ) -> None:
+        self.n_epochs, self.shuffle, self.random_state = n_epochs, shuffle, random_state
+        self.average, self.fit_intercept, self.trace = average, fit_intercept, trace
+
+    def _views(self, n_features: int) -> tuple[list[int], list[float]]:
+        """The views' bounds, and their weights at the start."""
+        raise NotImplementedError
+
+    def _step(self) -> tuple[int, float, float, float]:
+        """The rule's code, C, γ and 1/ζ."""
+        raise NotImplementedError
+
+    def _n_scores(self, n_classes: int) -> int:
+        if n_classes < 2:
+            raise ValueError("y has only one class; to start from one, give partial_fit `classes`")
+        return 1 if n_classes == 2 else n_classes
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Learn from scratch, in `n_epochs` passes over dense or sparse rows."""
+        with restored_on_failure(self):
+            n_epochs = check_count("n_epochs", self.n_epochs)
+            shuffle = check_choice("shuffle", self.shuffle, (True, False))
+            random = check_random_state(self.random_state)
+            X = check_matrix(self, X, reset=True)
+            classes, labels = check_labels(y, X.shape[0])
+            is_checked = n_epochs > 1 or len(classes) != 2  # else the pass checks as it goes
+            X = check_entries(X) if is_checked else X
+            self._start(classes)
+            for _ in range(n_epochs):
+                order = (random.permutation if shuffle else np.arange)(len(labels))
+                self._pass(X, labels, order, is_checked)
+        return self
+
+    def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Go on learning, in one pass over the rows in the order given.
+
+        On the first call, `classes` lists every label to come. It defaults to those in `y`.
+        """
+        if self._learned_one_row(X, y, classes):
+            return self
+        with restored_on_failure(self):
+            is_first = not hasattr(self, "classes_")
+            X = check_entries(check_matrix(self, X, reset=is_first))
+            present, labels = check_labels(y, X.shape[0])
+            named = None if classes is None else check_labels(classes)[0]
+            if is_first:
+                self._start(present if named is None else named)
+            self._admit(present, named)
+            self._read_parameters()
+            labels = np.array([self._codes[label] for label in present.tolist()])[labels]
+            if self._rows_per_call(X) < len(labels) or self._settings[0] == kernels.PRINTED:
+                self._model = tuple(part.copy() for part in self._model)  # it might stop half-way
+            else:
+                self._model = tuple(np.require(part, requirements="W") for part in self._model)
+            self._pass(X, labels, np.arange(len(labels)), is_checked=True)
+        return self
+
+    def _learned_one_row(self, X: Any, y: Any, classes: Any) -> bool:
+        """The short way for one clean CSR row. Anything unusual is left to the long way."""
+        try:
+            return (
+                type(X) in _CSR
+                and self._round_parameters(self) == self._checked
+                and X.shape == (1, self.n_features_in_)
+                and type(y) in (list, np.ndarray, tuple)
+                and len(y) == 1
+                and (classes is None or set(classes) == self._codes.keys())
+                and self._model[1].flags.writeable
+                and X.data.dtype in _FLOATS
+                and X.indices.dtype in _INDICES
+                and X.indptr.dtype in _INDICES
+                and kernels.train_one(
+                    X.data, X.indices, X.indptr, self._codes[y[0]], self._settings, *self._model
+                )
+            )
+        except (KeyError, TypeError, ValueError):
+            return False
+
+    def _start(self, classes: np.ndarray) -> None:
+        self._layout = bounds, eta, average, _ = self._read_layout()
+        weights = self._zeros(bounds[-1] + len(eta), len(classes))
+        sums = np.zeros(weights.shape if average else (0, weights.shape[1]))
+        self._model = (np.array(bounds), weights, sums, np.array([*eta, 0.0]))
+        self._traces: tuple = ()
+        self._set_classes(classes)
+        self._read_parameters()
+
+    def _zeros(self, n_rows: int, n_classes: int) -> np.ndarray:
+        n_scores = self._n_scores(n_classes)
+        if n_rows * n_scores > MAX_WEIGHTS:
+            raise ValueError(
+                f"{self.n_features_in_:,} columns and {n_classes:,} classes need more than the "
+                f"limit of {MAX_WEIGHTS:,} weights"
+            )
+        return np.zeros((n_rows, n_scores))
+
+    def _set_classes(self, classes: np.ndarray) -> None:
+        self.classes_ = classes
+        self._codes = {label: code for code, label in enumerate(classes.tolist())}
+
+    def _admit(self, present: np.ndarray, named: np.ndarray | None) -> None:
+        """Deal with labels that the model has not been told of."""
+        known = self.classes_.tolist()
+        if named is not None and named.tolist() != known:
+            raise ValueError(f"classes={named.tolist()} differs from the model's classes, {known}")
+        if unknown := [label for label in present.tolist() if label not in self._codes]:
+            raise ValueError(f"y has labels {unknown} outside the model's classes, {known}")
+
+    def _read_layout(self) -> tuple:
+        flags = ("average", "fit_intercept")
+        return (
+            *self._views(self.n_features_in_),
+            *(check_choice(name, getattr(self, name), (True, False)) for name in flags),
+        )
+
+    def _read_parameters(self) -> None:
+        if self._read_layout() != self._layout:
+            raise ValueError(
+                "the views, eta, average and fit_intercept cannot change while a model is "
+                "learning; call fit to start again"
+            )
+        self._settings = np.array([*self._step(), self.fit_intercept], dtype=float)
+        is_plain = not check_choice("trace", self.trace, (True, False))
+        is_plain &= not hasattr(self, "feature_names_in_")
+        self._checked = self._round_parameters(self) if is_plain else None
+
+    def _rows_per_call(self, X: Any) -> int:
+        work_per_row = (X.size / X.shape[0] + 20) * self._model[1].shape[1]
+        return max(1, int(_WORK_PER_CALL / work_per_row))
+
+    def _pass(self, X: Any, labels: np.ndarray, order: np.ndarray, is_checked: bool) -> None:
+        """Entries that are not yet checked can raise half-way, so only `fit` may leave them so."""
+        rows, size, start = as_rows(X), self._rows_per_call(X), 0
+        seen = np.zeros(0 if is_checked else X.shape[1], dtype=np.uint32)
+        width = len(kernels.TRACED) + len(self._model[0]) - 1
+        trace = np.zeros((len(order) if self.trace else 0, width))
+        while start < len(order):
+            part = slice(start, start + size)
+            done = kernels.train(
+                rows, labels, order[part], self._model, self._settings, trace[part], seen
+            )
+            if done == kernels.OVERFLOW:
+                raise ValueError("the weights overflowed; rule='printed' has no bound on its step")
+            if done < len(order[part]):  # the rest needs checked entries
+                rows, seen = as_rows(check_entries(X)), seen[:0]
+            start += done
+        if self.trace:
+            predicted = np.minimum(trace[:, 0].astype(int), len(self.classes_) - 1)
+            names = self.classes_[labels[order]], self.classes_[predicted]
+            self._traces = (*self._traces, (order, *names, trace[:, 1:]))
+
+    def _mean_weights(self, rows: Any = slice(None)) -> np.ndarray:
+        """These rows of the weights that predict: the latest, or their mean over all rounds."""
+        _, weights, sums, state = self._model
+        return weights[rows] - sums[rows] / state[-1] if len(sums) else weights[rows].copy()
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """A copy of the weights, not scaled by η: (1, d) for two classes, else (classes, d)."""
+        check_is_fitted(self)
+        return self._mean_weights(slice(self.n_features_in_)).T
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """The constant in `decision_function`: the views' intercepts, weighted by η."""
+        return self.view_weights_ @ self._mean_weights(slice(self.n_features_in_, None))
+
+    @property
+    def view_weights_(self) -> np.ndarray:
+        """Each view's current weight η. They sum to 1."""
+        check_is_fitted(self)
+        return self._model[3][:-1].copy()
+
+    @property
+    def n_rounds_(self) -> int:
+        """The number of rows seen, counting each pass."""
+        check_is_fitted(self)
+        return int(self._model[3][-1])
+
+    @property
+    def trace_(self) -> pd.DataFrame:
+        """With ``trace=True``, a line for each round, describing the model *before* its step.
+
+        The columns are ``row``, ``label``, ``predicted``, ``mistake``, ``margin``, ``loss``,
+        ``tau``, ``disagreement``, ``eta`` (the first view's weight), and ``eta_1``, ``eta_2``…
+        for the later views. With `average`, ``predicted`` and ``mistake`` use the mean weights.
+        """
+        if not getattr(self, "_traces", ()):
+            raise AttributeError("trace_ needs a model that was fitted with trace=True")
+        row, label, predicted, numbers = map(np.concatenate, zip(*self._traces, strict=True))
+        etas = ["eta", *(f"eta_{v}" for v in range(1, len(self.view_weights_)))]
+        frame = pd.DataFrame(numbers, columns=[*kernels.TRACED[1:], *etas])
+        frame.insert(1, "loss", np.maximum(0, 1 - frame["margin"]))
+        labels = {"row": row, "label": label, "predicted": predicted, "mistake": label != predicted}
+        return pd.concat([pd.DataFrame(labels), frame], axis=1)
+
+    def scaled_weights(self, columns: ArrayLike) -> np.ndarray:
+        """What a unit in each of these columns adds to each score: its weights times its η."""
+        eta, columns = self.view_weights_, np.asarray(columns)
+        views = np.searchsorted(self._model[0], columns, side="right") - 1
+        return eta[views, None] * self._mean_weights(columns)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Σᵥ ηᵥ wᵥ·xᵥ, of shape (rows,) for two classes and otherwise (rows, classes).
+
+        To predict without a view, leave its columns at zero.
+        """
+        check_is_fitted(self)
+        X = check_entries(check_matrix(self, X, reset=False))
+        columns = np.arange(X.shape[1]) if X.size >= X.shape[1] else np.unique(X.indices[: X.nnz])
+        if len(columns) < X.shape[1]:  # a few rows of a wide model: touch only their weights
+            narrow = (X.data[: X.nnz], np.searchsorted(columns, X.indices[: X.nnz]), X.indptr)
+            X = sp.csr_array(narrow, shape=(X.shape[0], len(columns)))
+        scores = X @ self.scaled_weights(columns) + self.intercept_
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the highest score. A binary score of exactly 0 gives ``classes_[0]``."""
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            return self.classes_[(scores > 0).astype(int)]
+        return self.classes_[scores[:, : len(self.classes_)].argmax(axis=1)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,265 @@
+"""The Passive-Aggressive classifiers: one view, two views, and any number."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from marginbook.online import kernels
+from marginbook.online.base import OnlineClassifier
+from marginbook.online.inputs import check_labels
+from marginbook.online.steps import RULES
+from marginbook.validation import check_choice, check_count, check_number
+
+_VARIANTS = {"pa": kernels.PA, "pa1": kernels.PA1, "pa2": kernels.PA2}
+_SHARED = ("C", "average", "fit_intercept", "trace")
+
+
+class PassiveAggressive(OnlineClassifier):
+    """The Passive-Aggressive classifier of Crammer et al. (2006).
+
+    A row with hinge loss ℓ moves the weights by τ y x, where τ is ℓ/‖x‖² for PA, min(C, ℓ/‖x‖²)
+    for PA-I, and ℓ/(‖x‖² + 1/2C) for PA-II. With more than two classes, the true class moves
+    towards x and its strongest rival moves away, so ‖x‖² counts twice.
+
+    Parameters
+    ----------
+    C : float
+        Aggressiveness: the price of the loss that is left after a step.
+    variant : {"pa1", "pa2", "pa"}
+        Which of the three steps to take.
+    n_epochs : int
+        The number of passes that `fit` makes.
+    shuffle : bool
+        Whether `fit` shuffles the rows for each pass. `partial_fit` never does.
+    random_state : int, RandomState or None
+        Seeds the shuffling.
+    average : bool
+        Predict with the mean of the weights over all rounds. This is usually more accurate.
+    fit_intercept : bool
+        Give each view a constant feature of 1, which counts in its norm.
+    trace : bool
+        Record every round in `trace_`, which then grows with the stream.
+
+    Examples
+    --------
+    >>> model = PassiveAggressive().partial_fit([[3, 4]], [1], classes=[-1, 1])
+    >>> model.coef_
+    array([[0.12, 0.16]])
+    """
+
+    _round_parameters = attrgetter("variant", *_SHARED)
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        variant: str = "pa1",
+        *,
+        n_epochs: int = 1,
+        shuffle: bool = True,
+        random_state: Any = None,
+        average: bool = False,
+        fit_intercept: bool = False,
+        trace: bool = False,
+    ) -> None:
+        self.C, self.variant = C, variant
+        super().__init__(n_epochs, shuffle, random_state, average, fit_intercept, trace)
+
+    def _views(self, n_features: int) -> tuple[list[int], list[float]]:
+        return [0, n_features], [1.0]
+
+    def _step(self) -> tuple[int, float, float, float]:
+        variant = check_choice("variant", self.variant, _VARIANTS)
+        return _VARIANTS[variant], check_number("C", self.C, 0), 0.0, 0.0
+
+
+class TwoViewPA(OnlineClassifier):
+    """Adaptive Two-view Passive-Aggressive learning: Algorithm 1 of Nguyen, Chang and Hui.
+
+    X is ``[view A | view B]`` and the score is η wᴬ·xᴬ + (1 − η) wᴮ·xᴮ. With u and v for the two
+    terms of the margin, each round that has a loss solves
+
+        minimise ½‖Δwᴬ‖² + ½‖Δwᴮ‖² + γ|u − v| + C max(0, 1 − u − v),
+
+    and then moves η by one gradient step. With more than two classes, the margin is the true
+    class's lead over its strongest rival. A view that is all zeros is absent, and that round has
+    no agreement term. The keyword-only parameters are those of `PassiveAggressive`.
+
+    Parameters
+    ----------
+    split : int or None
+        The number of columns of view A. None means half. It must not follow a vocabulary that is
+        learned in a pipeline, whose size changes from fold to fold.
+    C, gamma : float
+        The price of a unit of hinge loss, and of disagreement.
+    eta : float
+        View A's weight at the start. Once it adapts, it stays within [0.01, 0.99].
+    zeta : float or None
+        η moves in steps of 1/ζ. None holds it fixed.
+    rule : {"exact", "clipped", "printed"}
+        How a round is solved; see `two_view_step`. Only "exact" finds the optimum.
+
+    Examples
+    --------
+    >>> model = TwoViewPA(split=1, C=10, gamma=1, zeta=None)
+    >>> model.partial_fit([[1, 2]], ["spam"], classes=["ham", "spam"]).coef_
+    array([[1. , 0.5]])
+    >>> model.predict([[0, -1], [3, 0]]).tolist()
+    ['ham', 'spam']
+    """
+
+    _round_parameters = attrgetter("split", "gamma", "eta", "zeta", "rule", *_SHARED)
+
+    def __init__(
+        self,
+        split: int | None = None,
+        C: float = 1.0,
+        gamma: float = 0.1,
+        eta: float = 0.5,
+        zeta: float | None = 1000.0,
+        rule: str = "exact",
+        *,
+        n_epochs: int = 1,
+        shuffle: bool = True,
+        random_state: Any = None,
+        average: bool = False,
+        fit_intercept: bool = False,
+        trace: bool = False,
+    ) -> None:
+        self.split, self.C, self.gamma = split, C, gamma
+        self.eta, self.zeta, self.rule = eta, zeta, rule
+        super().__init__(n_epochs, shuffle, random_state, average, fit_intercept, trace)
+
+    def _views(self, n_features: int) -> tuple[list[int], list[float]]:
+        half, eta = _half(n_features), check_number("eta", self.eta, 0, 1)
+        split = half if self.split is None else check_count("split", self.split, 1, n_features - 1)
+        return [0, split, n_features], [eta, 1 - eta]
+
+    def _step(self) -> tuple[int, float, float, float]:
+        return RULES[check_choice("rule", self.rule, RULES)], *_prices(self)
+
+    @property
+    def eta_(self) -> float:
+        """View A's current weight."""
+        return float(self.view_weights_[0])
+
+
+class GrowingTwoViewPA(TwoViewPA):
+    """A `TwoViewPA` whose `partial_fit` takes classes that it has not met before.
+
+    It uses the many-class step from the start, so `decision_function` has a column for each
+    class even when there are two. A lone class learns against a stand-by column, which the second
+    class takes over. Later classes start from zero.
+
+    Examples
+    --------
+    >>> model = GrowingTwoViewPA().partial_fit([[1, 0]], ["b"]).partial_fit([[0, 1]], ["a"])
+    >>> model.predict([[1, 0], [0, 1]]).tolist()
+    ['b', 'a']
+    """
+
+    def _n_scores(self, n_classes: int) -> int:
+        return max(2, n_classes)
+
+    def _admit(self, present: np.ndarray, named: np.ndarray | None) -> None:
+        labels = [*present.tolist(), *([] if named is None else named.tolist())]
+        new = [label for label in dict.fromkeys(labels) if label not in self._codes]
+        if not new:
+            return
+        classes, places = check_labels([*self.classes_.tolist(), *new])
+        bounds, *old, state = self._model
+        grown = [self._zeros(len(part), len(classes)) for part in old]
+        for wide, part in zip(grown, old, strict=True):
+            wide[:, places[: part.shape[1]]] = part
+        self._model = (bounds, *grown, state.copy())
+        self._set_classes(classes)
+
+
+class MultiViewPA(OnlineClassifier):
+    """Passive-Aggressive learning over any number of views and classes.
+
+    The score is Σᵥ ηᵥ wᵥ·xᵥ. With uᵥ for view v's term of the margin, each round that has a loss
+    solves
+
+        minimise ½ Σᵥ ‖Δwᵥ‖² + γ Σᵥ abs(uᵥ − median(u)) + C max(0, 1 − Σᵥ uᵥ)
+
+    exactly, and then moves η by one projected gradient step. A view that is all zeros is absent,
+    and takes no part in the median. With two views this is `TwoViewPA`. The remaining parameters
+    are those of `PassiveAggressive`.
+
+    Parameters
+    ----------
+    view_sizes : sequence of int or None
+        The number of columns of each view, from left to right. None means two halves.
+    C, gamma : float
+        The price of a unit of hinge loss, and of disagreement.
+    eta : sequence of float or None
+        The views' weights at the start: positive, with sum 1. None means equal. Once they adapt,
+        each stays above 0.02 divided by the number of views.
+    zeta : float or None
+        η moves in steps of 1/ζ. None holds it fixed.
+
+    Examples
+    --------
+    >>> X, y = [[1, 0, 1, 1], [0, 1, -1, 0], [-1, 0, 0, -1]], ["a", "b", "c"]
+    >>> model = MultiViewPA(view_sizes=[2, 1, 1], n_epochs=10, random_state=0).fit(X, y)
+    >>> model.predict(X).tolist()
+    ['a', 'b', 'c']
+    """
+
+    _round_parameters = attrgetter("view_sizes", "gamma", "eta", "zeta", *_SHARED)
+
+    def __init__(
+        self,
+        view_sizes: Sequence[int] | None = None,
+        C: float = 1.0,
+        gamma: float = 0.1,
+        *,
+        eta: Sequence[float] | None = None,
+        zeta: float | None = 1000.0,
+        n_epochs: int = 1,
+        shuffle: bool = True,
+        random_state: Any = None,
+        average: bool = False,
+        fit_intercept: bool = False,
+        trace: bool = False,
+    ) -> None:
+        self.view_sizes, self.C, self.gamma, self.eta, self.zeta = view_sizes, C, gamma, eta, zeta
+        super().__init__(n_epochs, shuffle, random_state, average, fit_intercept, trace)
+
+    def _views(self, n_features: int) -> tuple[list[int], list[float]]:
+        if self.view_sizes is None:
+            bounds = [0, _half(n_features), n_features]
+        else:
+            sizes = [check_count("each of view_sizes", size) for size in np.ravel(self.view_sizes)]
+            bounds = [0, *accumulate(sizes)]
+        if bounds[-1] != n_features:
+            raise ValueError(f"view_sizes add up to {bounds[-1]}, but X has {n_features} columns")
+        n_views = len(bounds) - 1
+        if self.eta is None:
+            return bounds, [1 / n_views] * n_views
+        eta = [check_number("each of eta", weight, 0) for weight in np.ravel(self.eta)]
+        if len(eta) != n_views or abs(sum(eta) - 1) > 1e-6:
+            raise ValueError(f"eta must be {n_views} weights that add up to 1, not {self.eta!r}")
+        return bounds, eta
+
+    def _step(self) -> tuple[int, float, float, float]:
+        return kernels.CONSENSUS, *_prices(self)
+
+    @property
+    def eta_(self) -> np.ndarray:
+        """Each view's current weight."""
+        return self.view_weights_
+
+
+def _half(n_features: int) -> int:
+    if n_features < 2:
+        raise ValueError("two views need at least two columns, but X has 1 feature(s)")
+    return n_features // 2
+
+
+def _prices(model: TwoViewPA | MultiViewPA) -> tuple[float, float, float]:
+    rate = 0.0 if model.zeta is None else 1 / check_number("zeta", model.zeta, 0)
+    return check_number("C", model.C, 0), check_number("gamma", model.gamma, 0, closed=True), rate

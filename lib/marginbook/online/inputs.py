@@ -1,0 +1,88 @@
+"""Turn a user's X and y into arrays that the compiled loop can trust."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from marginbook.online import kernels
+from marginbook.validation import check_pointers, check_sparse
+
+MAX_CLASSES = 1000
+
+_BAD_VALUE = f"X contains NaN, infinity or a value beyond ±{kernels.LARGEST:g}"
+
+
+def check_matrix(estimator: Any, X: Any, reset: bool) -> Any:
+    """X as a float array or a CSR matrix. Its entries are left to `check_entries`."""
+    is_csr = sp.issparse(X) and X.format == "csr" and X.ndim == 2
+    if is_csr:
+        check_pointers(X, X.shape[0])
+    else:
+        check_sparse(X)
+    return validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse="csr",
+        dtype=[np.float64, np.float32],
+        order="C",
+        ensure_all_finite=False,
+    )
+
+
+def check_entries(X: Any) -> Any:
+    """Refuse bad values and indices. A repeated entry is summed, in a copy of X."""
+    if not sp.issparse(X):
+        if not max(-float(X.min()), float(X.max())) <= kernels.LARGEST:
+            raise ValueError(_BAD_VALUE)
+        return X
+    fault = kernels.survey(X.data, X.indices, X.indptr, X.shape[1])
+    if fault == kernels.BAD_INDEX:
+        check_sparse(X)  # raises, with the message for that fault
+    if fault == kernels.BAD_VALUE:
+        raise ValueError(_BAD_VALUE)
+    if fault == kernels.REPEATED_INDEX:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def as_rows(X: Any) -> tuple:
+    """A checked matrix in the form that `kernels.train` takes. No entry is copied."""
+    if sp.issparse(X):
+        return X.data, X.indices, X.indptr, False
+    n, d = X.shape
+    kind = np.int32 if X.size < 2**31 else np.int64  # as SciPy does, to share compiled code
+    return X.ravel(), np.arange(d, dtype=kind), np.arange(n + 1, dtype=kind) * d, True
+
+
+def check_labels(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels, sorted, and each row's place among them."""
+    if y is None:
+        raise ValueError("this classifier requires y to be passed, but the target y is None")
+    if isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1:
+        y = np.array(y, dtype=object)  # or NumPy would turn NaN and numbers into text
+    y = column_or_1d(y, warn=True)
+    if n_rows is not None and len(y) != n_rows:
+        raise ValueError(f"inconsistent numbers of samples: {n_rows} rows and {len(y)} labels")
+    codes, distinct = pd.factorize(y, size_hint=64)  # a small table stays in the cache
+    if (codes < 0).any():
+        raise ValueError(f"y contains NaN or a missing label, first in row {codes.argmin()}")
+    try:
+        ranking = np.argsort(distinct)
+    except TypeError:
+        raise ValueError("y mixes labels that cannot be sorted, such as text and numbers") from None
+    classes = np.asarray(distinct[ranking], dtype=y.dtype)
+    if classes.dtype.kind == "f" and np.isinf(classes).any():
+        raise ValueError("y contains infinity")
+    check_classification_targets(np.repeat(classes, 2))  # twice, so that they do not look like ids
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} distinct labels and the limit is {MAX_CLASSES:,}. "
+            "Is it a column of ids or of measurements?"
+        )
+    return classes, ranking.argsort()[codes]

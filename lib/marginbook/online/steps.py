@@ -1,0 +1,65 @@
+"""One round's closed-form solution, for use by hand. The training loop runs the same code."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marginbook.online import kernels
+from marginbook.validation import check_choice, check_number
+
+RULES = {"exact": kernels.EXACT, "clipped": kernels.CLIPPED, "printed": kernels.PRINTED}
+
+
+def two_view_step(
+    u: float, v: float, p: float, q: float, C: float, gamma: float, rule: str = "exact"
+) -> tuple[float, float]:
+    """The multipliers (τ, δ) of one round of two-view PA.
+
+    The weights then move by wᴬ += η(τ − δ) y xᴬ and wᴮ += (1 − η)(τ + δ) y xᴮ.
+
+    Parameters
+    ----------
+    u, v : float
+        The views' weighted margins, η y wᴬ·xᴬ and (1 − η) y wᴮ·xᴮ.
+    p, q : float
+        Their weighted squared norms, η²‖xᴬ‖² and (1 − η)²‖xᴮ‖². If one is zero, that view is
+        absent and the agreement term is dropped.
+    C, gamma : float
+        The price of a unit of hinge loss, and of disagreement.
+    rule : {"exact", "clipped", "printed"}
+        The optimum of the paper's problem (6); its Proposition 1 with the multipliers kept
+        non-negative; or Proposition 1 to the letter.
+
+    Examples
+    --------
+    >>> two_view_step(0, 0, 1 / 4, 1, C=10, gamma=1)
+    (1.25, -0.75)
+    >>> two_view_step(0, 0, 1 / 4, 1, C=10, gamma=1, rule="printed")
+    (0.8, 0.0)
+    """
+    code = RULES[check_choice("rule", rule, RULES)]
+    u, v = check_number("u", u, -np.inf), check_number("v", v, -np.inf)
+    p, q = check_number("p", p, 0, closed=True), check_number("q", q, 0, closed=True)
+    C, gamma = check_number("C", C, 0), check_number("gamma", gamma, 0, closed=True)
+    if min(p, q) <= kernels.EMPTY:
+        return kernels.single_view_step(max(0.0, 1 - u - v), p + q, C, kernels.PA1), 0.0
+    return kernels.two_view_step(u, v, p, q, C, gamma, code)
+
+
+def multi_view_step(u: ArrayLike, p: ArrayLike, C: float, gamma: float) -> tuple[float, np.ndarray]:
+    """The multipliers τ and δᵥ of one round of `MultiViewPA`.
+
+    View v then moves by ηᵥ(τ − δᵥ) y xᵥ. `u` and `p` hold each view's weighted margin and
+    weighted squared norm, as in `two_view_step`.
+
+    Examples
+    --------
+    >>> tau, delta = multi_view_step([0, 0], [1 / 4, 1], C=10, gamma=1)
+    >>> round(tau, 9), delta.round(9).tolist()
+    (1.25, [-0.75, 0.75])
+    """
+    u, p = np.array(u, dtype=float), np.array(p, dtype=float)
+    if u.ndim != 1 or u.shape != p.shape or not np.isfinite(u + p).all() or (p < 0).any():
+        raise ValueError("u and p must be finite lists of one length, with p not negative")
+    C, gamma = check_number("C", C, 0), check_number("gamma", gamma, 0, closed=True)
+    delta = np.zeros(len(u))
+    return kernels.consensus_step(u, p, C, gamma * (p > kernels.EMPTY), delta), delta

@@ -1,0 +1,160 @@
+"""Each optimisation problem as its paper prints it, in cvxpy.
+
+These are the referees: slow, literal, and sharing no code with the solvers that they check.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+
+#: One one-vs-one problem: its rows (n_i, d) and their labels, each +1 or -1.
+Task = tuple[np.ndarray, np.ndarray]
+
+_TIGHT = 1e-12  # weights are only as accurate as the square root of the gap
+
+
+def _solve(objective: Any, constraints: Sequence = (), tol: float = 1e-8) -> float:
+    problem = cp.Problem(objective, list(constraints))
+    problem.solve(solver=cp.CLARABEL, tol_gap_abs=tol, tol_gap_rel=tol, tol_feas=tol)
+    if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+        raise ValueError(f"cvxpy finds the problem {problem.status}")
+    return float(problem.value)
+
+
+def _value(expression: Any) -> np.ndarray:
+    return np.asarray(expression.value)
+
+
+# One round of online learning. Each function returns the new weights.
+
+
+def passive_aggressive(
+    w: np.ndarray, x: np.ndarray, y: int, C: float = 1.0, variant: str = "pa1"
+) -> np.ndarray:
+    """The three problems of the two-view paper's (3): "pa", "pa1" and "pa2"."""
+    new, slack = cp.Variable(len(w)), cp.Variable(nonneg=True)
+    price = {"pa": 0, "pa1": C * slack, "pa2": C * cp.square(slack)}[variant]
+    allowed = 0 if variant == "pa" else slack
+    objective = cp.sum_squares(new - w) / 2 + price
+    _solve(cp.Minimize(objective), [1 - y * (new @ x) <= allowed], _TIGHT)
+    return _value(new)
+
+
+class TwoViewRound(NamedTuple):
+    """The optimum of problem (6): new weights, objective, and the constraints' multipliers."""
+
+    wA: np.ndarray
+    wB: np.ndarray
+    objective: float
+    tau: float
+    delta: float
+
+
+def two_view(
+    wA: np.ndarray,
+    wB: np.ndarray,
+    xA: np.ndarray,
+    xB: np.ndarray,
+    y: int,
+    eta: float,
+    C: float,
+    gamma: float,
+) -> TwoViewRound:
+    """Problem (6) of the two-view paper."""
+    newA, newB, z, slack = cp.Variable(len(wA)), cp.Variable(len(wB)), cp.Variable(), cp.Variable()
+    u, v = eta * y * (newA @ xA), (1 - eta) * y * (newB @ xB)
+    movement = cp.sum_squares(newA - wA) / 2 + cp.sum_squares(newB - wB) / 2
+    constraints = [1 - u - v <= slack, u - v <= z, v - u <= z, slack >= 0]
+    objective = _solve(cp.Minimize(movement + gamma * z + C * slack), constraints, _TIGHT)
+    tau, alpha, beta = (np.asarray(constraint.dual_value).item() for constraint in constraints[:3])
+    return TwoViewRound(_value(newA), _value(newB), objective, tau, alpha - beta)
+
+
+def multi_view(
+    weights: Sequence[np.ndarray],
+    views: Sequence[np.ndarray],
+    signs: np.ndarray,
+    eta: Sequence[float],
+    C: float,
+    gamma: float,
+) -> list[np.ndarray]:
+    """A round with many views and classes: each view pays γ for its distance from a consensus.
+
+    View v has weights of shape (K, dᵥ). `signs` is +1 at the true class and -1 at its rival; for
+    two classes, K is 1 and `signs` is [y]. A view of zeros is left out of the consensus.
+    """
+    new, consensus = [cp.Variable(W.shape) for W in weights], cp.Variable()
+    margins = [share * (signs @ W @ x) for share, W, x in zip(eta, new, views, strict=True)]
+    movement = sum(cp.sum_squares(W - old) / 2 for W, old in zip(new, weights, strict=True))
+    discord = sum(cp.abs(u - consensus) for u, x in zip(margins, views, strict=True) if x.any())
+    _solve(cp.Minimize(movement + gamma * discord + C * cp.pos(1 - sum(margins))), tol=_TIGHT)
+    return [_value(W) for W in new]
+
+
+# M3MDC. As on the poster, W is (d, m) here, a column for each task: the transpose of `coef_`.
+
+
+class Hyperplanes(NamedTuple):
+    """A solution: W of shape (d, m), b of shape (m,), and the optimal objective."""
+
+    W: np.ndarray
+    b: np.ndarray
+    objective: float
+
+
+def _hinge(tasks: Sequence[Task]) -> tuple[Any, Any, Any]:
+    W, b = cp.Variable((tasks[0][0].shape[1], len(tasks))), cp.Variable(len(tasks))
+    losses = [cp.pos(1 - cp.multiply(y, X @ W[:, i] + b[i])) for i, (X, y) in enumerate(tasks)]
+    return W, b, sum(cp.sum(loss) for loss in losses)
+
+
+def m3mdc(tasks: Sequence[Task], lambda1: float, lambda2: float) -> Hyperplanes:
+    """The whole problem with C eliminated: hinge + λ₁/2 ‖W‖²_F + λ₂/2 ‖W‖²_*."""
+    W, b, hinge = _hinge(tasks)
+    penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * cp.square(cp.normNuc(W))
+    objective = _solve(cp.Minimize(hinge + penalty))
+    return Hyperplanes(_value(W), _value(b), objective)
+
+
+def m3mdc_joint(
+    tasks: Sequence[Task], lambda1: float, lambda2: float
+) -> tuple[Hyperplanes, np.ndarray]:
+    """The whole problem as printed, over W, b and C at once. Also returns C."""
+    W, b, hinge = _hinge(tasks)
+    C = cp.Variable((len(tasks), len(tasks)), PSD=True)
+    penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * cp.matrix_frac(W.T, C)
+    # On this form Clarabel gets to 1e-8 with some processors' rounding, and warns with others'.
+    objective = _solve(cp.Minimize(hinge + penalty), [cp.trace(C) <= 1], tol=1e-6)
+    return Hyperplanes(_value(W), _value(b), objective), _value(C)
+
+
+def m3mdc_primal(
+    tasks: Sequence[Task], C: np.ndarray, lambda1: float, lambda2: float
+) -> Hyperplanes:
+    """The problem in W and b for a fixed, positive definite C."""
+    W, b, hinge = _hinge(tasks)
+    coupling = cp.sum_squares(W @ np.linalg.cholesky(np.linalg.inv(C)))  # tr(W C⁻¹ Wᵀ)
+    penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * coupling
+    objective = _solve(cp.Minimize(hinge + penalty))
+    return Hyperplanes(_value(W), _value(b), objective)
+
+
+def m3mdc_dual(tasks: Sequence[Task], M: np.ndarray) -> tuple[list[np.ndarray], float]:
+    """The dual QP for an (m, m) coupling matrix M: each task's multipliers, and the maximum."""
+    alphas = [cp.Variable(len(y), bounds=[0, 1]) for _, y in tasks]
+    V = cp.vstack([cp.multiply(a, y) @ X for a, (X, y) in zip(alphas, tasks, strict=True)])
+    spectrum, basis = np.linalg.eigh((M + M.T) / 2)
+    root = basis * np.sqrt(spectrum.clip(0))  # quad_form would reject M over rounding
+    value = sum(cp.sum(a) for a in alphas) - cp.sum_squares(root.T @ V) / 2
+    balance = [a @ y == 0 for a, (_, y) in zip(alphas, tasks, strict=True)]
+    maximum = _solve(cp.Maximize(value), balance)
+    return [_value(a) for a in alphas], maximum
+
+
+def m3mdc_covariance(W: np.ndarray) -> tuple[np.ndarray, float]:
+    """The C step: the C ⪰ 0 of trace at most 1 that minimises tr(W C⁻¹ Wᵀ), and that minimum."""
+    C = cp.Variable((W.shape[1], W.shape[1]), PSD=True)
+    minimum = _solve(cp.Minimize(cp.matrix_frac(W.T, C)), [cp.trace(C) <= 1])
+    return _value(C), minimum
