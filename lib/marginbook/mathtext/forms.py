@@ -1,0 +1,195 @@
+"""What notations mean: the tree for a pair of brackets, a script, a big operator or a fraction."""
+
+from marginbook.mathtext import symbols as sym
+from marginbook.mathtext.tree import Node, apply, error, is_a, symbol
+
+ONE = Node("cn", "1")
+_DECORATIONS = frozenset({"subscript", "power", "prime", "superscript", *sym.ACCENTS.values()})
+_FENCES = {"⌊": "floor", "⌈": "ceiling", "|": "abs", "‖": "norm"}
+_INTERVALS = {"[]": "interval-closed", "[)": "interval-closed-open", "(]": "interval-open-closed"}
+_STATEMENTS = {name for name, level in sym.LEVEL.items() if sym.COLON <= level <= sym.RELATION}
+_STATEMENTS |= {"chain", "map"}
+_EXPONENTS = {
+    Node("ci", "T"): "transpose",
+    symbol("top"): "transpose",
+    symbol("compose"): "degrees",
+}
+
+
+def core(node: Node) -> Node:
+    """The symbol under any scripts, primes and accents."""
+    while node.kind == "apply" and node.label in _DECORATIONS:
+        node = node.children[0]
+    return node
+
+
+def items(node: Node) -> tuple[Node, ...]:
+    """The members of a list written with commas or semicolons, or else the node alone."""
+    if is_a(node, "lines"):
+        return tuple(item for line in node.children for item in items(line))
+    return node.children if is_a(node, "list") else (node,)
+
+
+def fenced(opener: str, closer: str, members: tuple[Node, ...]) -> Node:
+    """The meaning of brackets around some members."""
+    pair, count = opener + closer, len(members)
+    if opener == "{":
+        return apply("set", *members)
+    if opener == "⟨":
+        return apply("scalarproduct" if count == 2 else "generated", *members)
+    if count == 2 and pair in _INTERVALS:
+        return apply(_INTERVALS[pair], *members)
+    if count == 0 or pair in ("(]", "[)"):
+        return error("unbalanced" if count else "empty", *members)
+    inside = members[0] if count == 1 else apply("tuple", *members)
+    if opener in _FENCES:
+        return apply("determinant" if is_a(inside, "matrix") else _FENCES[opener], inside)
+    if pair == "[]" and is_a(inside, "colon"):
+        return apply("index" if len(inside.children) == 2 else "point", *inside.children)
+    return inside
+
+
+def product(factors: list[Node]) -> Node:
+    """Factors side by side, or the only one."""
+    return factors[0] if len(factors) == 1 else Node("apply", "times", tuple(factors))
+
+
+def joined(name: str, operands: list[Node]) -> Node:
+    """An infix operator over its operands."""
+    if name == "cross":
+        sets = any(_is_set(operand) for operand in operands)
+        name = "cartesianproduct" if sets else "times"
+    elif name == "colon" and len(operands) == 2 and is_a(operands[1], "tendsto"):
+        return apply("map", operands[0], *operands[1].children)
+    elif name == "divide":
+        return fraction(*operands)
+    return Node("apply", name, tuple(operands))
+
+
+def _is_set(node: Node) -> bool:
+    kind, label, _ = core(node)
+    if kind == "apply":
+        return label in ("set", "tuple") or label.startswith("interval")
+    return kind == "ci" and label.isupper()
+
+
+def statements(members: list[Node]) -> Node:
+    """A list with commas, in which ``a, b ∈ A`` and ``i = 1, 2`` are each one statement."""
+    if is_a(members[-1], "modulo") and len(members[-1].children) == 2:  # p ≡ 1, 3 (mod 4)
+        residue, modulus = members[-1].children
+        if residue.label not in _STATEMENTS:
+            return apply("modulo", statements([*members[:-1], residue]), modulus)
+    groups: list[tuple[list[Node], Node, list[Node]]] = []
+    loose: list[Node] = []
+    for member in members:
+        if member.kind == "apply" and member.label in _STATEMENTS and len(member.children) > 1:
+            if groups and loose and core(loose[0]).kind != "ci":
+                groups[-1][2].extend(loose)
+                loose = []
+            groups.append((loose, member, []))
+            loose = []
+        else:
+            loose.append(member)
+    if not groups or any(is_a(node, "forall", "exists", "phrase") for node in members):
+        return apply("list", *members)
+    groups[-1][2].extend(loose)
+    whole = []
+    for before, (_, name, (first, *middle, last)), after in groups:
+        first = apply("list", *before, first) if before else first
+        last = apply("list", last, *after) if after else last
+        whole.append(apply(name, first, *middle, last))
+    return whole[0] if len(whole) == 1 else apply("list", *whole)
+
+
+def raised(base: Node, exponent: Node) -> Node:
+    """A superscript: a power, a transpose, degrees, or a mark such as the star of V*."""
+    name = _EXPONENTS.get(exponent) if not exponent.children else None
+    if name == "degrees" and base.kind == "cn" or name == "transpose" and core(base).label != "e":
+        return apply(name, base)
+    mark = exponent.kind == "csymbol" and exponent.label != "infinity"
+    return apply("superscript" if mark else "power", base, exponent)
+
+
+def call(head: Node, arguments: tuple[Node, ...]) -> Node:
+    """A function applied. The square in sin² x belongs to the value, but the -1 of sin⁻¹ not."""
+    if head.kind == "csymbol":
+        return Node("call", head.label, arguments)
+    if is_a(head, "power") and head.children[0].label in sym.ELEMENTARY:
+        function, exponent = head.children
+        if exponent != apply("minus", ONE):
+            return apply("power", call(function, arguments), exponent)
+    return Node("call", "", (head, *arguments))
+
+
+def is_call(head: Node, opener: str, arguments: tuple[Node, ...]) -> bool:
+    """Whether a symbol before brackets is a function, as in f(x+1), or a factor, as in n(n+1)."""
+    letter = core(head)
+    if letter.kind != "ci" or not arguments:
+        return False
+    if len(arguments) > 1 or letter.label in sym.FUNCTION_LETTERS or is_a(head, "prime"):
+        return letter.label not in ("π", "u", "v") or not is_a(arguments[0], *sym.SIGNS)
+    if is_a(head, "power") and head.children[1].kind == "cn" and letter.label.islower():
+        return False
+    computed = is_a(arguments[0], *sym.SIGNS, "divide", "times", "sum", "int")
+    return (not computed or letter.label.isupper()) and (opener == "(" or letter.label != "e")
+
+
+def fraction(top: Node, bottom: Node) -> Node:
+    """A quotient or, in Leibniz's notation, a derivative. d/dx alone lacks its last operand."""
+    below = bottom.children if is_a(bottom, "times") else (bottom,)
+    operator = _differential(below[0])
+    if not operator or not all(_differential(part) and part.children for part in below):
+        return apply("divide", top, bottom)
+    first, *rest = top.children if is_a(top, "times") else (top,)
+    if _differential(first) != operator and core(first).label != operator:
+        return apply("divide", top, bottom)
+    variables = []
+    for part in below:
+        variable = part.children[-1]
+        if is_a(variable, "power"):
+            variables.append(
+                apply("bvar", variable.children[0], apply("degree", variable.children[1]))
+            )
+        else:
+            variables.append(apply("bvar", variable))
+    function = [first.children[-1], *rest] if first.kind == "call" else rest
+    name = "diff" if operator == "d" else "partialdiff"
+    return apply(name, *variables, *([product(function)] if function else []))
+
+
+def _differential(node: Node) -> str:
+    """``"d"`` or ``"partial"`` if the node applies one of them, to any power."""
+    if node.kind != "call":
+        return ""
+    name = node.label or core(node.children[0]).label
+    return name if name in ("d", "partial") else ""
+
+
+def without_differentials(body: Node) -> tuple[list[Node], Node]:
+    """The variables of integration that stand among the factors or in a numerator, and the rest."""
+    if body.kind == "call" and _differential(body) == "d":
+        return [body.children[-1]], ONE
+    if is_a(body, "divide"):
+        variables, top = without_differentials(body.children[0])
+        return variables, apply("divide", top, body.children[1])
+    if not is_a(body, "times"):
+        return [], body
+    parts = [without_differentials(factor) for factor in body.children]
+    factors = [rest for found, rest in parts if not found or rest is not ONE]
+    return [x for found, _ in parts for x in found], product(factors or [ONE])
+
+
+def big(name: str, below: Node | None, above: Node | None, *operands: Node) -> Node:
+    """A sum, limit, integral or the like, with MathML's qualifiers for what its scripts say."""
+    qualifiers = []
+    if below and len(below.children) == 2 and is_a(below, "eq", "tendsto"):
+        qualifiers = [apply("bvar", below.children[0]), apply("lowlimit", below.children[1])]
+    elif below and name not in sym.INTEGRALS and below.kind == "ci" and not above:
+        qualifiers = [apply("bvar", below)]
+    elif below:
+        qualifiers = [apply("lowlimit" if above else "condition", below)]
+    if above:
+        qualifiers.append(apply("uplimit", above))
+    variables = [node for node in operands if is_a(node, "bvar")]
+    parts = (*variables, *qualifiers, *operands[len(variables) :])
+    return apply(name, *parts) if parts else symbol(name)

@@ -1,0 +1,222 @@
+r"""Cut LaTeX into tokens, and set aside the commands that arrange them.
+
+``x^2+\dfrac12`` gives the skeletons ``□^□``, ``□`` and ``\frac□□``, and the tokens in each box.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from marginbook.mathtext import symbols as sym
+from marginbook.mathtext.tokens import BRACED, FONT, TEXT, Row, Token, number, read
+from marginbook.mathtext.tree import Node
+
+FIRST_BOX = 0xF0000  # boxes are private-use characters, which latex2mathml passes through
+
+_END = "(?![a-zA-Z])"
+_NOISE = re.compile(
+    rf"""(\\[\\%])(?:(?<=\\)\[\d[\d.]*[a-z]{{2}}\])? | (?<![\d%])%.*
+    | \\(?:tag|label|(?:text)?color|[hv]space|[hv]?phantom|require|cline)\*?\s*{BRACED}
+    | \\tag\s*\w | \\(?:hskip|m?kern|mskip)\s*-?[\d.]+\s*[a-z]{{2}}
+    | \\(?:(?:re)?newcommand|def|DeclareMathOperator)\*?\s*\{{?\\[a-zA-Z]++\}}?
+      (?:\[\d\]|\#\d)*+\s*{BRACED}""",
+    re.VERBOSE,
+)
+_STYLED = re.compile(rf"{FONT}(?!\{{\s*[a-zA-Z]++\s*\}})({BRACED})")
+_PIECE = re.compile(
+    rf"""[a-zA-Z]+ | [-+=](?![->=:/]) | [(),^_{{}}] | \d+(?:(?:\{{,\}}|\\,)\d{{3}})*(?:\.\d+)?
+    | \\(?:begin\s*\{{(?:(?:sub)?array|tabular|alignat\*?|alignedat)\}}\s*\{{[^{{}}]*\}}
+        | (?:begin|end)\s*\{{[^{{}}]*\}}
+        | (?:left|right|middle|not|[bB]igg?[lrm]?){_END}\s*(?:\\[a-zA-Z]+|\\[{{}}|]|[^\s\\\w{{}}])
+        | (?:rm|sf|it)\s+[a-zA-Z]+(?=\s*\}})
+        | (?:{"|".join(sym.FONTS)}){_END}\*?\s*+(?:\{{\s*[a-zA-Z]++\s*\}}|[a-zA-Z])
+        | (?:sqrt|x(?:right|left)arrow)\s*+\[)
+    | {TEXT} | \\[a-zA-Z]+ | \\. | \.(?:\s?\.)+ | (?<![\w)}}])\.\d+
+    | <[=-]> | --?> | =/= | [:<>=]= | =[>:] | \S""",
+    re.VERBOSE | re.DOTALL,
+)
+_CALCULUS = re.compile(r"\\[io]+nt|∫|\\wedge|(?:frac\s*\{|/|\\over)\s*d|rm\W*d\b|\{d\}|\bd[xt]\b")
+_RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿ]+|[₀-₉ₙᵢ]+")
+
+#: The commands that latex2mathml lays out: what it is given, and how many arguments follow.
+_LAYOUT = {
+    **dict.fromkeys([r"\frac", r"\dfrac", r"\tfrac", r"\cfrac"], (r"\frac", 2)),
+    **dict.fromkeys([r"\binom", r"\dbinom", r"\tbinom"], (r"\binom", 2)),
+    **dict.fromkeys([r"\overset", r"\stackrel"], (r"\overset", 2)),
+    **{name: (name, 1) for name in ["^", "_", r"\sqrt", r"\xrightarrow", r"\xleftarrow"]},
+    **{name: (name, 0) for name in [r"\over", r"\choose", r"\root"]},
+    r"\underset": (r"\underset", 2),
+    r"\of": (r"\of", 1),
+}
+_MARKS = {"{", "}", "]", "&", "\\\\", r"\cr", r"\newline", r"\atop", *sym.ACCENTS}
+_PLAIN_TABLE = re.compile(rf"\\(p?matrix|cases|array)\s*({BRACED})")
+_OPTIONAL = re.compile(r"\\(?:sqrt|x\w+)\s*\[")
+_WHOLE_ROW = re.compile(rf"\\(?:over|choose|root){_END}")
+_LEFT = re.compile(rf"\\left{_END}\s*+(?:\\[a-zA-Z]+|\\?.)")
+_RIGHT = re.compile(rf"\\right{_END}")
+_END_TABLE = r"\end{matrix}}"
+_STRAY = {"]": ("close", "]"), "}": ("error", "unbalanced"), r"\end": ("error", "unbalanced")}
+_RESPELT = {
+    r"\\sqrt\s*(?=\(|\\left\()": "√",
+    r"(?:\\cdot\s*+){3,}|·{3,}|\\[lc]?dots\s*+\.++": "…",
+    r"<(?:\\!)*+<": "≪",
+    r">(?:\\!)*+>": "≫",
+    r"(?:\\colon|:)(?:\s|\\!)*+=": "≔",
+    r"\((?:\s|\\[ ,;!])*+\\bmod": r"(\mod",
+    r"\\mid(?=\s*+_)": "|",
+}
+_RESPELL = re.compile("|".join(f"({pattern})" for pattern in _RESPELT))
+_D: Token = ("atom", Node("ci", "d"))
+
+
+class TooDeep(Exception):
+    """The formula nests deeper than the limit."""
+
+
+def lex(latex: str, max_depth: int) -> list[tuple[str, list[Row]]]:
+    """The parts that can be laid out on their own: each a skeleton, and the runs in its boxes."""
+    latex = _tidy(latex)
+    skeleton = _Skeleton(max_depth, divisible=not _WHOLE_ROW.search(latex))
+    calculus = "d" in latex and _CALCULUS.search(latex)
+    for piece in _PIECE.findall(latex):
+        tokens = _remembered(piece) if len(piece) < 60 else _tokens(piece)
+        if tokens is None:
+            skeleton.arrange(piece)
+        elif tokens:
+            if calculus and _D in tokens:
+                tokens = tuple(("tight", "d") if token == _D else token for token in tokens)
+            skeleton.fill(tokens)
+    return skeleton.finish()
+
+
+def _tokens(piece: str) -> tuple[Token, ...] | None:
+    """What a piece stands for, or None if it arranges other pieces."""
+    arranges = piece in _LAYOUT or piece in _MARKS or _OPTIONAL.fullmatch(piece)
+    return None if arranges or _environment(piece) in sym.TABLES else read(piece)
+
+
+_remembered = lru_cache(maxsize=8192)(_tokens)
+
+
+class _Skeleton:
+    """Collects commands as LaTeX, and tokens in as few boxes as TeX's rules for arguments allow."""
+
+    def __init__(self, max_depth: int, divisible: bool) -> None:
+        self.max_depth, self.divisible = max_depth, divisible
+        self.parts: list[tuple[str, list[Row]]] = []
+        self.text: list[str] = []
+        self.runs: list[Row] = []
+        self.run: Row | None = None  # the box that is still taking tokens
+        self.due = 0  # arguments that the last commands still wait for
+        self.groups: list[tuple[str, int]] = []  # each open group's closer, and what is due after
+
+    def box(self, *tokens: Token) -> Row:
+        self.text.append(chr(FIRST_BOX + len(self.runs)))
+        self.runs.append([*tokens])
+        return self.runs[-1]
+
+    def cut(self) -> None:
+        """Start a new part, if nothing that follows belongs to this one."""
+        if self.text and self.divisible and not self.groups and not self.due:
+            self.parts.append(("".join(self.text), self.runs))
+            self.text, self.runs = [], []
+
+    def fill(self, tokens: tuple[Token, ...]) -> None:
+        while self.due and tokens:  # a bare argument is one token or digit: x^23 is x² times 3
+            (kind, value), *rest = tokens
+            if kind == "atom" and value.kind == "cn" and value.label[1:2].isdigit():
+                value, rest = number(value.label[0])[1], [number(value.label[1:])]
+            self.box((kind, value))
+            tokens, self.run, self.due = tuple(rest), None, self.due - 1
+        if self.run is not None:
+            self.run += tokens
+        elif tokens:
+            self.cut()
+            self.run = self.box(*tokens)
+
+    def arrange(self, piece: str) -> None:
+        closer = self.groups[-1][0] if self.groups else ""
+        if piece == closer or closer == _END_TABLE and piece.startswith(r"\end"):
+            if self.text[-3:-1] in (["^", "{"], ["_", "{"]) and self.text[-1] >= chr(FIRST_BOX):
+                self.text.pop(-2)  # x^{2} has the skeleton of x^2
+            else:
+                self.text.append(closer)
+            self.due = self.groups.pop()[1]
+        elif piece in _LAYOUT or piece in sym.ACCENTS:
+            command, arguments = _LAYOUT.get(piece, (r"\overset", 1))
+            if piece not in "^_":
+                self.cut()
+            self.text.append(command)
+            if piece in sym.ACCENTS:
+                self.box(("accent", sym.ACCENTS[piece]))
+            self.due = max(self.due - 1, 0) + arguments
+        elif piece == "{":
+            self.open(piece, "}", max(self.due - 1, 0))
+        elif piece.endswith("["):
+            self.open(piece, "]", max(self.due, 1))
+        elif piece.startswith(r"\begin"):
+            self.open("{", _END_TABLE, max(self.due - 1, 0))
+            self.box(("environment", sym.TABLES[_environment(piece)]))
+            self.text.append(r"\begin{matrix}")
+        elif closer == _END_TABLE and piece in ("&", "\\\\", r"\cr", r"\newline"):
+            self.text.append("&" if piece == "&" else "\\\\")
+        else:
+            return None if piece == "&" else self.fill((_STRAY.get(piece[:4], ("break", "")),))
+        self.run = None
+
+    def open(self, opener: str, closer: str, due_after: int) -> None:
+        if len(self.groups) >= self.max_depth:
+            raise TooDeep
+        self.cut()
+        self.text.append(opener)
+        self.groups.append((closer, due_after))
+        self.due = 0
+
+    def finish(self) -> list[tuple[str, list[Row]]]:
+        if self.groups:
+            self.text += [closer for closer, _ in reversed(self.groups)]
+            self.box(("error", "unbalanced"))
+        return [*self.parts, ("".join(self.text), self.runs)]
+
+
+def _tidy(latex: str) -> str:
+    """Drop comments, labels, colours and definitions, and rewrite what has a simpler spelling."""
+    if not latex.isascii():
+        latex = _RAISED.sub(_script, latex)
+    latex = _RESPELL.sub(lambda m: [*_RESPELT.values()][(m.lastindex or 0) - 1], latex)
+    if "\\" not in latex and "%" not in latex:
+        return latex
+    latex = _NOISE.sub(lambda match: match[1] or " ", latex)
+    if "$" in latex:
+        latex = re.sub(TEXT, _lift_formulas, latex)
+    if _WHOLE_ROW.search(latex) and len(_LEFT.findall(latex)) == len(_RIGHT.findall(latex)):
+        latex = _RIGHT.sub(r"}\g<0>", _LEFT.sub(r"\g<0>{", latex))  # they bound an \over
+    latex = _PLAIN_TABLE.sub(lambda m: rf"\begin{{{m[1]}}}{{}}{m[2][1:-1]}\end{{{m[1]}}}", latex)
+    return _STYLED.sub(_spread_font, latex)
+
+
+def _script(match: re.Match[str]) -> str:
+    mark = "_" if "sub" in unicodedata.decomposition(match[0][0]) else "^"
+    return f"{mark}{{{unicodedata.normalize('NFKC', match[0])}}}"
+
+
+def _lift_formulas(match: re.Match[str]) -> str:
+    if "$" not in match[0]:
+        return match[0]
+    parts = re.split(r"(?<!\\)\$", match[0].partition("{")[2][:-1])
+    return "".join(f" {part} " if i % 2 else rf"\text{{{part}}}" for i, part in enumerate(parts))
+
+
+def _spread_font(match: re.Match[str]) -> str:
+    r"""``\mathbb{R^n}`` means ``\mathbb{R}^n``: put the font on the letters that it is for."""
+    letters = "[A-Z]" if sym.FONTS[match[1]] in ("mathbb", "mathcal") else "(?<![_^])[a-zA-Z]+"
+    return re.sub(
+        rf"{TEXT}|\\[a-zA-Z]+(?:\{{[a-zA-Z]+\}})?|({letters})",
+        lambda m: rf"\{match[1]}{{{m[1]}}}" if m[1] else m[0],
+        match[2],
+    )
+
+
+def _environment(piece: str) -> str:
+    named = piece.startswith((r"\begin", r"\end"))
+    return piece.partition("{")[2].partition("}")[0].strip("* ") if named else ""

@@ -1,0 +1,62 @@
+"""Write subexpressions back as short plain text, for a person to read."""
+
+from marginbook.mathtext import symbols as sym
+from marginbook.mathtext.tree import Node
+
+_LONGEST = 80
+_SIGNS = {name: sign for sign, name in reversed(sym.INFIX.items()) if len(sign) == 1}
+_SIGNS |= {"factorof": "|", "modulo": "mod", "rem": "mod", "given": "|", "cartesianproduct": "×"}
+_CONSTANTS = {name: sign for sign, name in reversed(sym.CONSTANTS.items()) if len(sign) == 1}
+_LEVEL = sym.LEVEL | {"cartesianproduct": sym.PRODUCT, "given": sym.LINE, "chain": sym.RELATION}
+_TIGHT = {"power": "{}^{}", "superscript": "{}^{}", "subscript": "{}_{}", "prime": "{}′"}
+_TIGHT |= {"factorial": "{}!", "transpose": "{}^T", "degrees": "{}°", "root": "√{}"}
+_AROUND = {"set": "{}", "tuple": "()", "abs": "||", "norm": "‖‖", "floor": "⌊⌋", "ceiling": "⌈⌉"}
+_AROUND |= {"scalarproduct": "⟨⟩", "generated": "⟨⟩", "interval-closed": "[]"}
+_AROUND |= {"interval-closed-open": "[)", "interval-open-closed": "(]"}
+
+
+def readable(nodes: list[Node]) -> dict[int, str]:
+    """The text of each node of a walk, by the node's id. A long one is cut short."""
+    texts: dict[int, str] = {}
+    for node in reversed(nodes):
+        text = _text(node, [texts[id(child)] for child in node.children])
+        texts[id(node)] = text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+    return texts
+
+
+def _text(node: Node, parts: list[str]) -> str:
+    kind, label, children = node
+
+    def tighter_than(level: int) -> list[str]:
+        levels = (_LEVEL.get(c.label, 99) if c.kind == "apply" else 99 for c in children)
+        return [p if own > level else f"({p})" for p, own in zip(parts, levels, strict=True)]
+
+    if kind == "csymbol":
+        return _CONSTANTS.get(label) or _SIGNS.get(label, label)
+    if kind == "cerror":
+        return " ".join(parts) or "?"
+    if kind != "apply":
+        head = label or parts.pop(0)
+        return f"{head}({', '.join(parts)})" if kind == "call" else head
+    if label in _TIGHT and _TIGHT[label].count("{}") == len(parts):
+        return _TIGHT[label].format(*tighter_than(sym.COMPOSE))
+    if label in _AROUND:
+        return _AROUND[label][0] + ", ".join(parts) + _AROUND[label][1]
+    if label in _SIGNS and not any(
+        child.label in sym.MATHML_CONTAINERS - {"set", "list", "matrix"} for child in children
+    ):
+        first, rest = tighter_than(_LEVEL[label] - 1)[:1], tighter_than(_LEVEL[label])[1:]
+        if label == "list":
+            return ", ".join(parts)
+        return (
+            f" {_SIGNS[label]} ".join(first + rest)
+            if rest
+            else _SIGNS[label] + tighter_than(sym.SUM)[0]
+        )
+    if label == "map":
+        return f"{parts[0]}: {' → '.join(parts[1:])}"
+    if label == "adjoin":
+        return f"{parts[0]}[{', '.join(parts[1:])}]"
+    if label in ("chain", "phrase", "bvar", "lowlimit", "uplimit", "condition"):
+        return " ".join(parts)
+    return f"{label}({', '.join(parts)})"

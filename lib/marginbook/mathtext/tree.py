@@ -1,0 +1,116 @@
+"""The operator tree of a formula, and how it is written as Content MathML."""
+
+import re
+from collections.abc import Iterator
+from html import escape
+from typing import NamedTuple
+
+from marginbook.mathtext.symbols import MATHML_CONTAINERS, MATHML_OPERATORS
+
+LEAVES = frozenset({"ci", "cn", "csymbol", "cs"})
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+class Node(NamedTuple):
+    """One node of an operator tree, and the tree below it.
+
+    Attributes
+    ----------
+    kind : str
+        A leaf is ``"ci"`` (variable), ``"cn"`` (number), ``"csymbol"`` (named symbol) or ``"cs"``
+        (text). ``"apply"`` is an operator, ``"call"`` a function, and ``"cerror"`` marks a part
+        that could not be read.
+    label : str
+        The leaf's text, the name of the operator or function, or the cause of the error. A call
+        with an empty label applies its first child to the others, as in f(x).
+    children : tuple of Node
+
+    Examples
+    --------
+    >>> from marginbook.mathtext import parse
+    >>> tree = parse("(x+y)^2")
+    >>> tree.label, str(tree.children[0]), tree.complete
+    ('power', 'plus(x, y)', True)
+    """
+
+    kind: str
+    label: str
+    children: tuple["Node", ...] = ()
+
+    def walk(self) -> Iterator["Node"]:
+        """Every node of the tree, each before its children."""
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            stack.extend(reversed(node.children))
+
+    @property
+    def complete(self) -> bool:
+        """Whether the whole formula was read, so that the tree has no ``cerror`` node."""
+        return all(node.kind != "cerror" for node in self.walk())
+
+    def __str__(self) -> str:
+        if self.kind in LEAVES:
+            return f'"{self.label}"' if self.kind == "cs" else self.label
+        parts = [str(child) for child in self.children]
+        head = f"?{self.label}" if self.kind == "cerror" else self.label or parts.pop(0)
+        return f"{head}({', '.join(parts)})"
+
+
+def apply(operator: str, *operands: Node) -> Node:
+    """An operator over its operands."""
+    return Node("apply", operator, operands)
+
+
+def symbol(name: str) -> Node:
+    """A named constant, or an operator that is mentioned and not applied."""
+    return Node("csymbol", name)
+
+
+def error(cause: str, *parts: Node) -> Node:
+    """A fallback node, over whatever could be read."""
+    return Node("cerror", cause, parts)
+
+
+def is_a(node: Node, *operators: str) -> bool:
+    """Whether the node applies one of these operators."""
+    return node.kind == "apply" and node.label in operators
+
+
+def height(tree: Node) -> int:
+    """The number of levels, counted without recursion."""
+    levels, level = 0, [tree]
+    while level:
+        levels, level = levels + 1, [child for node in level for child in node.children]
+    return levels
+
+
+def to_mathml(tree: Node) -> str:
+    """The tree as a Content MathML document."""
+    parts = ['<math xmlns="http://www.w3.org/1998/Math/MathML">']
+    _write(tree, parts)
+    return _NOT_XML.sub("\ufffd", "".join(parts)) + "</math>"
+
+
+def _write(node: Node, parts: list[str]) -> None:
+    kind, label, children = node
+    if kind in LEAVES:
+        parts.append(_name(label) if kind == "csymbol" else f"<{kind}>{escape(label)}</{kind}>")
+        return
+    if kind == "apply" and label in MATHML_CONTAINERS:
+        start, end = f"<{label}>", f"</{label}>"
+    elif kind == "apply" and label.startswith("interval-"):
+        start, end = f'<interval closure="{label.removeprefix("interval-")}">', "</interval>"
+    elif kind == "cerror":
+        start, end = "<cerror>" + _name(label), "</cerror>"
+    else:
+        start, end = "<apply>" + (label and _name(label)), "</apply>"
+    parts.append(start)
+    for child in children:
+        _write(child, parts)
+    parts.append(end)
+
+
+def _name(name: str) -> str:
+    return f"<{name}/>" if name in MATHML_OPERATORS else f"<csymbol>{escape(name)}</csymbol>"
