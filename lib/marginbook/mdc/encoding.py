@@ -1,0 +1,88 @@
+"""From a table of numbers, nominal columns and gaps to a matrix in [0, 1]."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
+
+__all__ = ["table_encoder"]
+
+_GAP = "(missing)"  # the level that a gap in a nominal column becomes
+
+
+def table_encoder(max_levels: int = 100) -> ColumnTransformer:
+    r"""An unfitted transformer that prepares a table as the authors of M³MDC do.
+
+    A numeric column becomes :math:`(x - \min) / (\max - \min)`, with the median in its gaps. Any
+    other column (category, text, bool) is one-hot: a gap is a level of its own, and a level that
+    training did not meet is all zeros. Numeric columns come first in the dense result.
+
+    Parameters
+    ----------
+    max_levels : int, default=100
+        The most columns that one nominal column may become. Its rarest levels share the last.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> songs = pd.DataFrame({"tempo": [60, None, 180], "key": ["major", "minor", "major"]})
+    >>> table_encoder().fit_transform(songs)
+    array([[0. , 1. , 0. ],
+           [0.5, 0. , 1. ],
+           [1. , 1. , 0. ]])
+    """
+    numbers = make_pipeline(
+        FunctionTransformer(_as_numbers, feature_names_out="one-to-one"),
+        SimpleImputer(strategy="median", keep_empty_features=True),
+        MinMaxScaler(),
+    )
+    levels = make_pipeline(
+        FunctionTransformer(_as_levels, feature_names_out="one-to-one"),
+        OneHotEncoder(handle_unknown="ignore", max_categories=max_levels, sparse_output=False),
+    )
+    return ColumnTransformer(
+        [("numeric", numbers, _numeric_columns), ("nominal", levels, _nominal_columns)],
+        verbose_feature_names_out=False,
+    )
+
+
+# A saved encoder refers to the four functions below by name.
+
+
+def _numeric_columns(X: Any) -> list[bool]:
+    frame = pd.DataFrame(X).infer_objects()
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind in "mM":
+            raise ValueError(f"column {name!r} holds dates or times: make it a number, or drop it")
+    return [dtype.kind in "iuf" for dtype in frame.dtypes]
+
+
+def _nominal_columns(X: Any) -> list[bool]:
+    return [not numeric for numeric in _numeric_columns(X)]
+
+
+def _as_numbers(X: Any) -> pd.DataFrame:
+    frame = pd.DataFrame(X)
+    typed = all(dtype.kind in "iuf" for dtype in frame.dtypes)
+    numbers = (frame if typed else frame.apply(pd.to_numeric, errors="coerce")).astype(float)
+    for i, j in np.argwhere(frame.notna().to_numpy() & ~np.isfinite(numbers.to_numpy()))[:1]:
+        raise ValueError(
+            f"the numeric column {frame.columns[j]!r} holds {str(frame.iat[i, j])!r} in row {i}, "
+            "which is not a finite number"
+        )
+    return numbers
+
+
+def _as_levels(X: Any) -> pd.DataFrame:
+    """Levels as text. 2 and 2.0 are one level, since one gap turns a column of ints to floats."""
+
+    def level(value: Any) -> str:
+        if pd.api.types.is_scalar(value) and pd.isna(value):
+            return _GAP
+        return str(int(value) if pd.api.types.is_float(value) and value % 1 == 0 else value)
+
+    return pd.DataFrame(X).astype(object).map(level)

@@ -1,0 +1,184 @@
+"""Two ways to take ADMM's step on the losses: for each task, towards the (w, b) that minimises
+
+    Σ hinge + σ/2 ‖w − centre‖².
+
+Neither solves this exactly. Each keeps its multipliers α, and improves on its last answer.
+Each picks its own σ from the penalty's mean curvature. The constants here affect speed alone.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
+
+from marginbook.mdc import loops
+from marginbook.mdc.pairs import Tasks
+
+RELAXATION = 1.6
+PATIENCE = 25  # rounds, after which the solver suspects a hard-margin problem
+_ROWS_AT_ONCE = 2_500  # so that their scaled copy stays in the processor's cache
+
+
+class LeastSquares:
+    """For few features: one weighted least-squares fit a task, whatever the features' scales.
+
+    The margins are split off as variables z, each with an ADMM weight of its own. As in an
+    interior-point method, the weight is large for a row on the margin and small for a row far
+    from it, and the contrast grows as the task converges. Equal weights take several times longer.
+    """
+
+    def __init__(
+        self, X: Any, tasks: Tasks, W: np.ndarray, b: np.ndarray, alpha: np.ndarray, gap: float
+    ) -> None:
+        self.A = np.ones((tasks.n, X.shape[1] + 1))
+        self.A[:, :-1] = X.toarray() if sparse.issparse(X) else X
+        self.products = None  # for a small A: each row's a aᵀ, as its upper triangle
+        if self.A.size * self.A.shape[1] < 1_000_000:
+            i, j = np.triu_indices(self.A.shape[1])
+            self.products = self.A[:, i] * self.A[:, j], i, j
+        self.tasks, self.alpha, self.b = tasks, alpha.copy(), b
+        self.theta = np.column_stack([W, b])
+        self.scores = tasks.scores(self.A, self.theta)
+        self.z = tasks.signs * self.scores
+        # How far from 0 or 1 an α, or from 1 a margin, must be before the weights take notice.
+        self.blur = np.full(tasks.m, np.sqrt(max(gap, 0) / len(alpha)))
+        self.weights, self.rounds = np.empty(0), 0
+
+    def prepare(self, curvature: float) -> None:
+        """Choose σ and the weights for the next few steps, and invert the normal equations."""
+        tasks, alpha = self.tasks, self.alpha
+        slack = 1 - tasks.signs * self.scores
+        self.rounds += 1
+        unit = np.ones(len(alpha))  # the scale of α
+        if self.rounds > PATIENCE:  # a task that a wide margin separates has only tiny multipliers
+            largest = np.maximum.reduceat(alpha, tasks.bounds[:-1])
+            total = curvature * row_norms(self.theta[:, :-1], squared=True)
+            unit = np.maximum(10 * largest, total).clip(1e-30, 1).repeat(tasks.sizes)
+        errors = np.maximum(slack, 0) - alpha * np.where(slack < 0, slack / unit, slack)
+        error = np.abs(tasks.sums(errors)) / tasks.sizes
+        self.blur = np.maximum(0.3 * np.sqrt(error), self.blur / 4).clip(1e-7, 1)
+        blur = self.blur.repeat(tasks.sizes)
+        weights = 0.3 * (np.minimum(alpha, 1 - alpha) + blur * unit) / (np.abs(1 - self.z) + blur)
+        if self.weights.size:  # a quarter of the old logarithm damps oscillation
+            weights *= np.sqrt(np.sqrt(self.weights / weights))
+        self.weights, self.sigma = weights, 1.5 * curvature
+        self.inverses, self.jitter = self._invert(weights)
+        self.targets = weights * self.z + alpha
+
+    def step(self, centre: np.ndarray) -> np.ndarray:
+        tasks = self.tasks
+        right = tasks.combine(self.A, self.targets) + self.jitter * self.theta
+        right[:, :-1] += self.sigma * centre
+        self.theta = (self.inverses @ right[:, :, None])[:, :, 0]
+        self.scores, self.b = tasks.scores(self.A, self.theta), self.theta[:, -1]
+        self.targets = loops.update_margins(
+            self.scores, tasks.signs, self.weights, self.z, self.alpha, RELAXATION
+        )
+        return self.theta[:, :-1]
+
+    def polished(self, V: np.ndarray) -> np.ndarray:
+        """α, with those strictly inside [0, 1] moved so that Σ α y x is nearer to V.
+
+        Large features magnify the last errors in α, which would spoil the bound that it gives.
+        """
+        tasks, alpha = self.tasks, self.alpha
+        room = 100 * np.minimum(alpha, 1 - alpha)
+        miss = np.column_stack([V, np.zeros(tasks.m)]) - tasks.combine(self.A, alpha)
+        move = (self._invert(room)[0] @ miss[:, :, None])[:, :, 0]
+        return np.clip(alpha + room * tasks.signs * tasks.scores(self.A, move), 0, 1)
+
+    def _invert(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each task's (Σ weight · a aᵀ + σI)⁻¹, and the jitter added to keep it invertible."""
+        tasks, width = self.tasks, self.A.shape[1]
+        normal = np.zeros((tasks.m, width, width))
+        if self.products:
+            products, i, j = self.products
+            normal[:, i, j] = normal[:, j, i] = tasks.combine(products, weights * tasks.signs)
+        else:
+            for matrix, part in zip(normal, tasks.slices, strict=True):
+                for first in range(part.start, part.stop, _ROWS_AT_ONCE):
+                    some = slice(first, min(first + _ROWS_AT_ONCE, part.stop))
+                    B = loops.scaled_rows(self.A, tasks.rows[some], weights[some])
+                    matrix += B.T @ B
+        diagonal = np.einsum("ijj->ij", normal)
+        jitter = 1e-13 * diagonal
+        jitter[:, -1] += 1e-12 if self.rounds <= PATIENCE else 1e-40  # b has no σ to help it
+        diagonal += jitter
+        diagonal[:, :-1] += self.sigma
+        for block in np.array_split(normal, 1 + normal.size * width // 10**9):  # for Ctrl-C
+            block[:] = np.linalg.inv(block)
+        return normal, jitter
+
+
+class Sweeps:
+    """For many features: dual coordinate ascent, which forms no matrix.
+
+    The subclasses differ in their order alone. It is drawn over all entries, idle ones too, or a
+    rounding error that woke one would change every later draw, and results would vary by machine.
+    """
+
+    def __init__(self, X: Any, tasks: Tasks, b: np.ndarray, alpha: np.ndarray) -> None:
+        self.X, self.tasks, self.alpha, self.b = X, tasks, alpha.copy(), b.copy()
+        self.norms = row_norms(X, squared=True)
+        self.rng, self.rounds = np.random.default_rng(0), 0
+
+    def prepare(self, curvature: float) -> None:
+        """Choose σ for the next few steps, and wake every entry."""
+        size = float(self.norms.mean())
+        # A sweep moves α by about σ / ‖x‖², so σ must not follow small lambdas all the way down.
+        self.sigma = 2.5 * max(curvature, np.sqrt(0.02 * size * curvature))
+        self.bias = 0.1 * size + 0.2 * self.sigma
+        self.pull = self.tasks.combine(self.X, self.alpha) / self.sigma
+        self.busy = np.ones(len(self.alpha), dtype=bool)
+        self.b_when_woken, self.rounds = self.b.copy(), self.rounds + 1
+
+    def step(self, centre: np.ndarray) -> np.ndarray:
+        tasks, W = self.tasks, centre + self.pull
+        # The intercept is pulled towards its last value, not towards 0, so Σ α y tends to 0.
+        self.b += self.bias / self.sigma * tasks.sums(self.alpha * tasks.signs)
+        for i in np.flatnonzero(np.abs(self.b - self.b_when_woken) > 0.15):  # its margins moved
+            self.busy[tasks.slices[i]], self.b_when_woken[i] = True, self.b[i]
+        self._sweep(W, min(2 + self.rounds // 8, 8))  # a hard problem needs exacter steps
+        np.subtract(W, centre, out=self.pull)
+        return W
+
+    def _sweep(self, W: np.ndarray, times: int) -> None:
+        raise NotImplementedError
+
+
+class SparseSweeps(Sweeps):
+    """A task at a time, so that its long w stays in the processor's cache."""
+
+    def __init__(self, X: Any, tasks: Tasks, b: np.ndarray, alpha: np.ndarray) -> None:
+        super().__init__(X, tasks, b, alpha)
+        # Unsigned indices spare the loop its test for negative ones.
+        self.arrays = X.data, X.indices.astype(np.uint32), X.indptr.astype(np.intp)
+
+    def _sweep(self, W: np.ndarray, times: int) -> None:
+        fixed = *self.arrays, self.norms, self.tasks.rows, self.tasks.signs
+        for i, part in enumerate(self.tasks.slices):
+            order = np.arange(part.start, part.stop)
+            for _ in range(times):
+                self.rng.shuffle(order)
+                self.b[i] = loops.sweep_task(
+                    *fixed, order, self.busy, self.alpha, W[i], self.b[i], self.sigma, self.bias
+                )
+
+
+class DenseSweeps(Sweeps):
+    """A row at a time, so that it is fetched from memory once for all its tasks."""
+
+    def __init__(self, X: Any, tasks: Tasks, b: np.ndarray, alpha: np.ndarray) -> None:
+        super().__init__(X, tasks, b, alpha)
+        self.entries = np.argsort(tasks.rows, kind="stable").reshape(tasks.n, -1)
+        self.owners = np.arange(tasks.m).repeat(tasks.sizes)[self.entries]
+
+    def _sweep(self, W: np.ndarray, times: int) -> None:
+        fixed = self.X, self.norms, self.entries, self.owners, self.tasks.signs
+        n_calls = 1 + self.entries.size * W.shape[1] // 10**9  # for Ctrl-C
+        for _ in range(times):
+            for order in np.array_split(self.rng.permutation(self.tasks.n), n_calls):
+                loops.sweep_rows(
+                    *fixed, order, self.busy, self.alpha, W, self.b, self.sigma, self.bias
+                )

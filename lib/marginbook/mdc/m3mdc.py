@@ -1,0 +1,268 @@
+"""The M3MDC estimator."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from marginbook.mdc import solvers
+from marginbook.mdc.kernels import FeatureMap, kernel_function
+from marginbook.mdc.labels import encode_labels
+from marginbook.mdc.metrics import hamming_score
+from marginbook.mdc.pairs import Tasks, class_pairs, vote
+from marginbook.mdc.penalties import Nuclear, covariance
+from marginbook.validation import (
+    check_choice,
+    check_count,
+    check_number,
+    check_sparse,
+    restored_on_failure,
+)
+
+MAX_WEIGHTS = 50_000_000
+MAX_VALUE = 1e50
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def _with_progress(rounds: Iterator[solvers.Solution]) -> Iterator[solvers.Solution]:
+    with tqdm(desc="M3MDC", unit=" rounds") as bar:
+        for step in rounds:
+            bar.set_postfix_str(f"objective {step.objective:.7g}, gap {step.gap:.1e}", False)
+            bar.update()
+            yield step
+
+
+class M3MDC(ClassifierMixin, BaseEstimator):
+    r"""Maximum margin multi-dimensional classification (Jia and Zhang, AAAI 2020).
+
+    Each pair of classes in each dimension gets a hyperplane, and a learned covariance
+    :math:`\mathbf C` couples all :math:`m` of them:
+
+    .. math::
+        \min_{\mathbf W, \mathbf b, \mathbf C} \sum_{i,j}
+        \max(0, 1 - y^i_j (\mathbf w_i \cdot \mathbf x^i_j + b_i))
+        + \frac{\lambda_1}{2} \operatorname{tr}(\mathbf W \mathbf W^\top)
+        + \frac{\lambda_2}{2} \operatorname{tr}(\mathbf W \mathbf C^{-1} \mathbf W^\top)
+
+    over :math:`\mathbf C \succeq 0` of trace at most 1. In each dimension the class with most
+    wins is predicted, and a tie goes to the largest sum of margins.
+
+    Parameters
+    ----------
+    lambda1 : float, default=0.001
+        The weight of the plain penalty. Positive.
+    lambda2 : float, default=0.1
+        The weight of the coupling. At 0 the pairs are independent SVMs of cost ``1 / lambda1``.
+    kernel : {"linear", "rbf", "poly"} or callable, default="linear"
+        A callable takes two matrices of rows and returns their kernel matrix, as for ``SVC``.
+    solver : {"auto", "alternating"}, default="auto"
+        "auto" finds the global optimum. "alternating" is the poster's method, which can stall
+        above it: `duality_gap_` bounds by how much.
+    tol : float, default=1e-4
+        The relative duality gap at which to stop. "alternating" also stops when a round lowers
+        the objective by less than this share.
+    gamma : float or "scale", default="scale"
+        The γ of ``exp(-γ ‖x - x'‖²)`` or ``(γ x·x' + coef0) ** degree``. "scale" is
+        1 / mean ‖x − x̄‖² for "rbf" and 1 / mean ‖x‖² for "poly".
+    degree : int, default=3
+    coef0 : float, default=1.0
+    n_components : int, default=1000
+        A kernel is exact up to this many rows. Beyond, it is approximated on so many random rows.
+    max_iter : int, default=200
+        The most rounds. Running out of them gives a ``ConvergenceWarning``.
+    warm_start : bool, default=False
+        Start from the last solution, if it has the shape of the new one.
+    verbose : bool, default=False
+        Show each round's objective and gap on standard error.
+    random_state : int, RandomState or None, default=0
+        Picks the rows for a kernel's approximation. Nothing else depends on it.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (m, d)
+        :math:`\mathbf W^\top`. With a kernel, its columns are those of ``feature_map_(X)``.
+    intercept_ : ndarray of shape (m,)
+    pairs_ : list of m tuples
+        The dimension's number, the class labelled +1 and the class labelled −1.
+    classes_ : list of ndarray, or one ndarray if there is one dimension
+    covariance_ : ndarray of shape (m, m)
+    objective_ : float
+    duality_gap_ : float
+        The optimum is at least ``objective_ * (1 - duality_gap_)``.
+    multipliers_ : list of m ndarrays
+        The feasible dual point α that proves it, laid out like `one_vs_one_tasks`.
+    history_ : DataFrame
+        For each round: ``objective``, ``bound`` (the dual objective), ``gap`` and ``seconds``.
+    n_iter_ : int
+        The number of rounds.
+    feature_map_ : callable or None
+        Gives rows their coordinates in the kernel's space. None for the linear kernel.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> Y = [["folk", "calm"], ["folk", "wild"], ["rock", "calm"], ["rock", "wild"]]
+    >>> model = M3MDC().fit(X, Y)
+    >>> model.pairs_
+    [(0, 'folk', 'rock'), (1, 'calm', 'wild')]
+    >>> model.predict([[0.9, 0.2]]).tolist(), model.duality_gap_ <= 1e-4
+    ([['rock', 'calm']], True)
+    """
+
+    coef_: np.ndarray
+    multipliers_: list[np.ndarray]
+
+    def __init__(
+        self,
+        lambda1: float = 0.001,
+        lambda2: float = 0.1,
+        kernel: str | Callable = "linear",
+        solver: str = "auto",
+        tol: float = 1e-4,
+        *,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        n_components: int = 1000,
+        max_iter: int = 200,
+        warm_start: bool = False,
+        verbose: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.lambda1 = lambda1
+        self.lambda2 = lambda2
+        self.kernel = kernel
+        self.solver = solver
+        self.tol = tol
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_components = n_components
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from X, dense or sparse, and labels y of shape (n, q) or (n,) and of any type.
+
+        A fit that fails or is interrupted leaves the model as it was.
+        """
+        self._check_parameters()
+        # Threads slow the many small products down, and would change the last digits.
+        with restored_on_failure(self), _thread_pools().limit(limits=1, user_api="blas"):
+            self._fit(X, y)
+        return self
+
+    def margins(self, X: Any) -> np.ndarray:
+        """w·x + b for each row and pair, shape (n, m). Positive favours the pair's +1 class."""
+        check_is_fitted(self)
+        X = self._check(X, reset=False)
+        return (self.feature_map_(X) if self.feature_map_ else X) @ self.coef_.T + self.intercept_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The predicted labels, as an array with the columns of y."""
+        margins = self.margins(X)
+        return self._labels.decode(vote(self._labels, margins))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The Hamming score: the share of all labels that are predicted rightly."""
+        predicted, names = self.predict(X), self._labels.names
+        if isinstance(y, pd.DataFrame) and y.columns.is_unique and set(y.columns) == set(names):
+            y = y[names]
+        return hamming_score(y, predicted, sample_weight=sample_weight)
+
+    def correlations(self) -> pd.DataFrame:
+        """`covariance_` scaled to a unit diagonal, with each pair named "dimension: a vs b".
+
+        A pair whose hyperplane has vanished (under a millionth of the trace) has 0 with the rest.
+        """
+        check_is_fitted(self)
+        variances = self.covariance_.diagonal()
+        scales = np.where(variances > 1e-6, variances, np.inf) ** -0.5
+        matrix = (self.covariance_ * np.outer(scales, scales)).clip(-1, 1)
+        np.fill_diagonal(matrix, 1)
+        names = [f"{self._labels.names[j]}: {plus} vs {minus}" for j, plus, minus in self.pairs_]
+        return pd.DataFrame(matrix, index=names, columns=names)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        return tags
+
+    def _check_parameters(self) -> None:
+        check_number("lambda1", self.lambda1, 1e-12, 1e15, closed=True)
+        check_number("lambda2", self.lambda2, 0, 1e15, closed=True)
+        check_number("tol", self.tol, 0, 1, closed=True)
+        check_number("coef0", self.coef0, 0, closed=True)
+        check_choice("solver", self.solver, ("auto", "alternating"))
+        if not callable(self.kernel):
+            check_choice("kernel", self.kernel, ("linear", "rbf", "poly"))
+        if not (isinstance(self.gamma, str) and self.gamma == "scale"):
+            check_number('gamma, unless it is "scale",', self.gamma, 0)
+        for name in ("degree", "n_components", "max_iter"):
+            check_count(name, getattr(self, name))
+
+    def _check(self, X: Any, reset: bool) -> Any:
+        check_sparse(X)
+        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+        if sparse.issparse(X) and not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        values = X.data if sparse.issparse(X) else X
+        if max(values.max(initial=0), -values.min(initial=0)) > MAX_VALUE:
+            raise ValueError(f"X has a value beyond ±{MAX_VALUE}: scale its columns")
+        return X
+
+    def _fit(self, X: Any, y: Any) -> None:
+        X = self._check(X, reset=True)
+        self._labels, codes = encode_labels(y, X.shape[0])
+        tasks = Tasks(self._labels, codes)
+        width = X.shape[1] if self.kernel == "linear" else min(X.shape[0], self.n_components)
+        if max(tasks.m, 1) * width > MAX_WEIGHTS:
+            raise ValueError(
+                f"{tasks.m:,} pairs of classes with {width:,} features each pass the limit of "
+                f"{MAX_WEIGHTS:,} weights"
+            )
+        self.feature_map_ = None
+        if self.kernel != "linear":
+            kernel = kernel_function(X, self.kernel, self.gamma, self.degree, self.coef0)
+            rng = check_random_state(self.random_state)
+            self.feature_map_ = FeatureMap(X, kernel, self.n_components, rng)
+            X = self.feature_map_(X)
+        self._solve(X, tasks)
+        classes = [column.tolist() for column in self._labels.classes]
+        self.pairs_ = [(j, classes[j][a], classes[j][b]) for j, a, b in class_pairs(self._labels)]
+        self.classes_, self.covariance_ = self._labels.public_classes, covariance(self.coef_)
+
+    def _solve(self, X: Any, tasks: Tasks) -> None:
+        began, history = time.perf_counter(), []
+        W, alpha = np.zeros((tasks.m, X.shape[1])), np.zeros(len(tasks.rows))
+        warm = self.warm_start and hasattr(self, "coef_") and self.coef_.shape == W.shape
+        if warm and [*map(len, self.multipliers_)] == [*tasks.sizes] != []:
+            W, alpha = self.coef_, np.concatenate(self.multipliers_)
+        X, mean, basis = solvers.simplify(X)
+        last = solvers.Solution(W @ basis, np.zeros(tasks.m), 0.0, alpha, 0.0)
+        if tasks.m:
+            problem = solvers.Problem(X, tasks, Nuclear(float(self.lambda1), float(self.lambda2)))
+            rounds = solvers.rounds(problem, last.W, alpha, self.solver, self.tol, self.max_iter)
+            for last in _with_progress(rounds) if self.verbose else rounds:
+                history.append((last.objective, last.bound, last.gap, time.perf_counter() - began))
+        self.coef_ = np.ascontiguousarray(last.W @ basis.T)
+        self.intercept_ = last.b - self.coef_ @ mean
+        self.objective_, self.duality_gap_ = last.objective, last.gap
+        self.multipliers_ = [last.alpha[part] for part in tasks.slices]
+        self.n_iter_ = len(history)
+        index = pd.RangeIndex(1, len(history) + 1, name="round")
+        self.history_ = pd.DataFrame(history, index, ["objective", "bound", "gap", "seconds"])

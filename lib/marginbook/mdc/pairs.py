@@ -1,0 +1,118 @@
+"""One-vs-one coding of each dimension, and the vote that undoes it."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from marginbook.mdc.labels import Labels, encode_labels
+from marginbook.mdc.loops import scatter
+from marginbook.validation import check_sparse
+
+MAX_PAIRS = 5_000  # C is m × m
+MAX_MARGINS = 20_000_000  # the solvers keep about ten numbers for each
+_BLOCK = 4_000_000  # the most (pair, row) scores held at once
+
+
+def class_pairs(labels: Labels) -> list[tuple[int, int, int]]:
+    """Each pair as (dimension, code of its +1 class, code of its −1 class)."""
+    sizes = [len(classes) for classes in labels.classes]
+    if (m := sum(k * (k - 1) // 2 for k in sizes)) > MAX_PAIRS:
+        raise ValueError(
+            f"y makes {m:,} pairs of classes, and the limit is {MAX_PAIRS:,}. Its largest "
+            f"dimension, {labels.names[np.argmax(sizes)]!r}, has {max(sizes):,} classes: "
+            "is that a column of ids or of measurements?"
+        )
+    return [(j, *pair) for j, k in enumerate(sizes) for pair in combinations(range(k), 2)]
+
+
+class Tasks:
+    """The m binary tasks, end to end.
+
+    Entry k stands for row ``rows[k]`` of X, with the label ``signs[k]``.
+    Task i has the entries ``slices[i]``, which run from ``bounds[i]`` to ``bounds[i + 1]``.
+    """
+
+    def __init__(self, labels: Labels, codes: np.ndarray) -> None:
+        pairs = class_pairs(labels)
+        self.n, self.m = len(codes), len(pairs)
+        if (total := self.n * sum(len(classes) - 1 for classes in labels.classes)) > MAX_MARGINS:
+            raise ValueError(
+                f"the pairs of classes hold {total:,} rows between them, and the limit is "
+                f"{MAX_MARGINS:,}: use fewer rows or fewer classes"
+            )
+        self.rows, self.signs = np.empty(total, np.intp), np.empty(total)
+        self.slices: list[slice] = []
+        columns, end = np.ascontiguousarray(codes.T), 0
+        for j, plus, minus in pairs:
+            rows = np.flatnonzero((columns[j] == plus) | (columns[j] == minus))
+            self.slices.append(part := slice(end, end := end + len(rows)))
+            self.rows[part], self.signs[part] = rows, 2.0 * (columns[j][rows] == plus) - 1
+        self.bounds = np.array([0, *(part.stop for part in self.slices)])
+        self.sizes = np.diff(self.bounds)
+        self._height = max(_BLOCK // self.n, 1)
+        self._cells = (np.arange(self.m) % self._height * self.n).repeat(self.sizes) + self.rows
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """The sum of one value an entry over each task."""
+        return np.add.reduceat(values, self.bounds[:-1])
+
+    def scores(self, X: Any, W: np.ndarray) -> np.ndarray:
+        """⟨wᵢ, x⟩ for each entry. W has a row for each task."""
+        return np.concatenate([(W[i] @ X.T).take(self._cells[k]) for i, k in self._blocks()])
+
+    def combine(self, X: Any, alpha: np.ndarray) -> np.ndarray:
+        """Σ α y x for each task, as an (m, d) array."""
+        V = np.empty((self.m, X.shape[1]))
+        for i, k in self._blocks():
+            table = scatter((i.stop - i.start) * self.n, self._cells[k], alpha[k], self.signs[k])
+            V[i] = table.reshape(-1, self.n) @ X
+        return V
+
+    def _blocks(self) -> Iterator[tuple[slice, slice]]:
+        """Runs of tasks, with their entries, that are short enough for one matrix product."""
+        for first in range(0, self.m, self._height):
+            last = min(first + self._height, self.m)
+            yield slice(first, last), slice(self.bounds[first], self.bounds[last])
+
+
+def vote(labels: Labels, margins: np.ndarray) -> np.ndarray:
+    """The codes of the classes with most wins. A tie goes to the largest sum of margins."""
+    codes, first = np.empty((len(margins), len(labels.classes)), np.intp), 0
+    for j, classes in enumerate(labels.classes):
+        plus, minus = np.triu_indices(len(classes), 1)
+        sides = np.eye(len(classes))[plus] - np.eye(len(classes))[minus]
+        contests = margins[:, first : first + len(sides)]
+        wins = np.sign(contests) @ sides  # less losses, so that a margin of 0 favours neither
+        leading = wins == wins.max(axis=1, keepdims=True)
+        codes[:, j] = np.where(leading, contests @ sides, -np.inf).argmax(axis=1)
+        first += len(sides)
+    return codes
+
+
+def one_vs_one_tasks(X: Any, Y: Any) -> list[tuple[Any, np.ndarray]]:
+    r"""The :math:`m = \sum_j \binom{K_j}{2}` binary data sets that M³MDC learns from.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, d)
+    Y : array-like of shape (n, q) or (n,)
+
+    Returns
+    -------
+    list of (X_i, y_i)
+        In the order of ``M3MDC.pairs_``. A task has the rows of two classes of one dimension,
+        labelled +1 for the class that sorts first and −1 for the other.
+
+    Examples
+    --------
+    >>> tasks = one_vs_one_tasks([[1], [2], [3]], ["a", "b", "c"])
+    >>> [(X.ravel().tolist(), y.tolist()) for X, y in tasks]
+    [([1.0, 2.0], [1.0, -1.0]), ([1.0, 3.0], [1.0, -1.0]), ([2.0, 3.0], [1.0, -1.0])]
+    """
+    check_sparse(X)
+    X = check_array(X, accept_sparse="csr", dtype=np.float64)
+    tasks = Tasks(*encode_labels(Y, X.shape[0]))
+    return [(X[tasks.rows[part]], tasks.signs[part]) for part in tasks.slices]
