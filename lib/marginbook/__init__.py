@@ -1,0 +1,33 @@
+"""Two margin-based classifiers: two-view Passive-Aggressive learning, and M3MDC."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from marginbook.mdc import M3MDC
+    from marginbook.online import MultiViewPA, PassiveAggressive, TwoViewPA
+    from marginbook.topics import MathTopicClassifier
+
+__all__ = ["M3MDC", "MathTopicClassifier", "MultiViewPA", "PassiveAggressive", "TwoViewPA"]
+
+_HOMES = {
+    "M3MDC": "mdc",
+    "MathTopicClassifier": "topics",
+    "MultiViewPA": "online",
+    "PassiveAggressive": "online",
+    "TwoViewPA": "online",
+}
+_PACKAGES = ("datasets", "evaluation", "mathtext", "mdc", "online")
+
+
+def __getattr__(name: str) -> Any:
+    """Import each part on first use, so that nobody waits for the parts they do not need."""
+    if name in _HOMES:
+        return getattr(import_module(f"marginbook.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return import_module(f"marginbook.{name}")
+    raise AttributeError(f"module 'marginbook' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES]

@@ -1,0 +1,107 @@
+"""Protocols and significance tests, against scikit-learn, SciPy and enumeration."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import f1_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from marginbook import PassiveAggressive, TwoViewPA, evaluation, experiments
+from marginbook.experiments import Method, Task, View
+
+
+def test_folds_test_each_row_once_a_repeat_and_keep_groups_together():
+    y, groups = np.repeat([0, 1], 30), np.arange(60) // 2
+    splits = evaluation.folds(y, 5, 2, groups)
+    assert np.bincount(np.concatenate([test for _, test in splits])).tolist() == [2] * 60
+    for train, test in splits:
+        assert not set(groups[train]) & set(groups[test])
+        assert (np.diff(y[train]) < 0).any()  # no longer sorted by class
+
+
+def test_f1():
+    truth, said = np.random.default_rng(0).integers(2, size=(2, 50))
+    assert evaluation.f1(truth, said) == pytest.approx(100 * f1_score(truth, said))
+
+
+def test_paired_interval_by_hand():
+    # Gains 1, 2, 3 have variance 1, and three folds make the correction 1/2.
+    half = stats.t.ppf(0.975, 2) * np.sqrt(1 / 3 + 1 / 2)
+    interval = evaluation.paired_interval([2, 4, 6], [1, 2, 3], n_splits=3)
+    assert interval == pytest.approx((2, 2 - half, 2 + half))
+    assert str(interval) == "+2.0 [-1.9, +5.9]"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wilcoxon(seed):
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal(size=(2, 10))
+    assert evaluation.wilcoxon(a, b).pvalue == pytest.approx(
+        stats.wilcoxon(a, b, method="exact").pvalue
+    )
+
+    tied = rng.integers(-2, 4, size=10)
+    ranks = stats.rankdata(np.abs(tied[tied != 0]))
+    sums = np.array(list(product([-1, 1], repeat=len(ranks)))) @ ranks
+    expected = np.mean(np.abs(sums) >= abs(np.sign(tied[tied != 0]) @ ranks))
+    assert evaluation.wilcoxon(tied, np.zeros(10)).pvalue == pytest.approx(expected)
+
+
+def test_scores_must_be_paired_and_finite():
+    with pytest.raises(ValueError, match="one length"):
+        evaluation.wilcoxon([1, 2], [1])
+    with pytest.raises(ValueError, match="NaN"):
+        evaluation.paired_interval([1, np.nan], [1, 2])
+
+
+@pytest.mark.parametrize("min_df", [1, 2])
+def test_a_token_view_learns_nothing_from_its_test_rows(min_df):
+    texts = pd.Series(["red red fox", "red hen", "old hen", "red owl owl fox", "new owl"])
+    task = Task("", np.zeros(5), {"words": experiments.token_view(texts, min_df)})
+    (view,) = experiments.fold_views(task, np.arange(3), np.arange(3, 5))
+    peer = TfidfVectorizer(sublinear_tf=True, min_df=min_df).fit(texts[:3])
+    assert_allclose(view.X_test.toarray(), peer.transform(texts[3:]).toarray())
+
+
+def noisy_task():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=150)
+    X = rng.normal(size=(150, 6)) + np.outer(y, [1, 1, 1, 0, 0, 0])
+    views = {"signal": View(X[:, :3], StandardScaler()), "noise": View(X[:, 3:], StandardScaler())}
+    return X, Task("synthetic", y, views)
+
+
+def test_compare_is_nested_grid_search():
+    (X, task), costs, model = noisy_task(), [0.001, 0.1, 10], PassiveAggressive(shuffle=False)
+    results = experiments.compare(task, {"pa": Method(model, {"C": costs})})
+    for (train, test), row in zip(evaluation.folds(task.y), results.itertuples(), strict=True):
+        inner = evaluation.folds(task.y[train], 3)
+        search = GridSearchCV(
+            make_pipeline(StandardScaler(), model),
+            {"passiveaggressive__C": costs},
+            scoring="f1",
+            cv=inner,
+        )
+        search.fit(X[train], task.y[train])
+        assert search.best_params_ == {"passiveaggressive__C": row.C}
+        assert row.score == pytest.approx(100 * search.score(X[test], task.y[test]))
+
+
+def test_a_view_can_be_withheld_at_test_time():
+    methods = {v: Method(TwoViewPA(C=0.1, shuffle=False), {}, test_views=[v]) for v in (0, 1)}
+    means = experiments.compare(noisy_task()[1], methods).groupby("method")["score"].mean()
+    assert means[0] > 72 and means[1] < 60
+
+
+def test_style_features_by_hand():
+    expected = [np.log(8), 4, 2 / 8, 1 / 8, 2 / 8]
+    assert experiments.style_features("I paid 90 dollars. Not my best night!") == pytest.approx(
+        expected
+    )
