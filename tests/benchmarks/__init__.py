@@ -1,0 +1,1 @@
+"""The sections of benchmark.py. Each takes `quick` and yields paragraphs of Markdown."""
