@@ -50,11 +50,14 @@ def test_a_corpus_with_one_view(posts):
     assert small().fit(posts, [1, 2, 1]).predict(posts[:2]).tolist() == [1, 2]
 
 
-def test_features_are_scikit_learns_tfidf_of_each_view(model):
-    counts, features = model.count(POSTS), model.features(POSTS)
+@pytest.mark.parametrize("batch", [1, 4, 1000])
+def test_features_are_scikit_learns_tfidf_of_each_view(model, monkeypatch, batch):
+    monkeypatch.setattr("marginbook.topics._BATCH", batch)
+    posts = ["", *POSTS, "", ""]  # whole batches can be empty
+    counts, features, fitted_on = model.count(posts), model.features(posts), model.count(POSTS)
     for view in (slice(2**12), slice(2**12, None)):
-        expected = TfidfTransformer(sublinear_tf=True).fit_transform(counts[:, view])
-        assert_allclose(features[:, view].toarray(), expected.toarray())
+        tfidf = TfidfTransformer(sublinear_tf=True).fit(fitted_on[:, view])
+        assert_allclose(features[:, view].toarray(), tfidf.transform(counts[:, view]).toarray())
 
 
 def test_counts_and_workers_change_nothing(model, monkeypatch):

@@ -22,7 +22,7 @@ from marginbook.validation import check_choice, check_count, check_sparse, resto
 
 VIEWS = ("prose", "math")
 _WORD = re.compile(r"[^\W\d_]{2,}")
-_BATCH = 1000  # documents whose features are held as strings at one time
+_BATCH = 1000  # documents handled at one time, which bounds the strings and scratch arrays
 _LEARNER_PARAMETERS = ("C", "gamma", "eta", "zeta", "n_epochs", "random_state", "average")
 
 
@@ -125,15 +125,27 @@ class MathTopicClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if (tuple(self.kinds), self.n_features) != self._columns:
             raise ValueError("kinds and n_features have changed since this model was fitted")
-        counts = self.count(X)
-        is_math, seen = counts.indices >= self.n_features, self._seen_in[counts.indices]
-        idf = np.where(seen > 0, 1 + np.log((1 + self.n_documents_) / (1 + seen)), 0)
-        values = (1 + np.log(counts.data)) * idf
         if view is not None:
-            values *= is_math == (check_choice("view", view, VIEWS) == "math")
-        part = 2 * np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr)) + is_math
-        values /= np.sqrt(np.bincount(part, values**2))[part].clip(1e-300)
+            check_choice("view", view, VIEWS)
+        counts = self.count(X)
+        values = np.empty(counts.nnz)
+        for first in range(0, counts.shape[0], _BATCH):
+            edges = counts.indptr[first : first + _BATCH + 1]
+            span = slice(edges[0], edges[-1])
+            values[span] = self._weigh(counts.data[span], counts.indices[span], edges, view)
         return sp.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
+
+    def _weigh(
+        self, counts: np.ndarray, columns: np.ndarray, edges: np.ndarray, view: str | None
+    ) -> np.ndarray:
+        """Tf-idf for the entries of the rows between `edges`, with each view at unit length."""
+        is_math, seen = columns >= self.n_features, self._seen_in[columns]
+        idf = np.where(seen > 0, 1 + np.log((1 + self.n_documents_) / (1 + seen)), 0)
+        values = (1 + np.log(counts)) * idf
+        if view is not None:
+            values *= is_math == (view == "math")
+        part = 2 * np.repeat(np.arange(len(edges) - 1), np.diff(edges)) + is_math
+        return values / np.sqrt(np.bincount(part, values**2))[part].clip(1e-300)
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Learn from scratch."""
