@@ -171,14 +171,16 @@ class DenseSweeps(Sweeps):
 
     def __init__(self, X: Any, tasks: Tasks, b: np.ndarray, alpha: np.ndarray) -> None:
         super().__init__(X, tasks, b, alpha)
-        self.entries = np.argsort(tasks.rows, kind="stable").reshape(tasks.n, -1)
-        self.owners = np.arange(tasks.m).repeat(tasks.sizes)[self.entries]
+        self.by_row = np.argsort(tasks.rows, kind="stable")
+        self.owners = np.arange(tasks.m).repeat(tasks.sizes)[self.by_row].reshape(tasks.n, -1)
+        self.signs = tasks.signs[self.by_row]
 
     def _sweep(self, W: np.ndarray, times: int) -> None:
-        fixed = self.X, self.norms, self.entries, self.owners, self.tasks.signs
-        n_calls = 1 + self.entries.size * W.shape[1] // 10**9  # for Ctrl-C
+        fixed = self.X, self.norms, self.owners, self.signs
+        # In the order of tasks, each of a row's entries would be a fetch from memory of its own.
+        busy, alpha = self.busy[self.by_row], self.alpha[self.by_row]
+        n_calls = 1 + len(alpha) * W.shape[1] // 10**9  # for Ctrl-C
         for _ in range(times):
             for order in np.array_split(self.rng.permutation(self.tasks.n), n_calls):
-                loops.sweep_rows(
-                    *fixed, order, self.busy, self.alpha, W, self.b, self.sigma, self.bias
-                )
+                loops.sweep_rows(*fixed, order, busy, alpha, W, self.b, self.sigma, self.bias)
+        self.busy[self.by_row], self.alpha[self.by_row] = busy, alpha

@@ -98,7 +98,6 @@ def sweep_task(
 def sweep_rows(
     X: Array,
     norms: Array,
-    entries: Array,
     tasks: Array,
     signs: Array,
     order: Array,
@@ -111,12 +110,12 @@ def sweep_rows(
 ) -> None:
     """The same ascent on the busy entries of these rows of a dense X. Updates busy, alpha, W and b.
 
-    Row r has the entries ``entries[r]``, which belong to the tasks ``tasks[r]``.
+    The entries come row after row, and those of row r belong to the tasks ``tasks[r]``.
     """
     for row in order:
         x = X[row]
-        for place in range(entries.shape[1]):
-            k, i = entries[row, place], tasks[row, place]
+        for place in range(tasks.shape[1]):
+            k, i = row * tasks.shape[1] + place, tasks[row, place]
             if busy[k]:
                 w, score = W[i], b[i]
                 for j in range(len(x)):
