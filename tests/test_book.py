@@ -44,6 +44,10 @@ def test_text_stays_text(shown, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_every_latex_table_compiles(tmp_path):
+    packages = ["amssymb", "booktabs", "graphicx"]
+    for name in packages:
+        if subprocess.run(["kpsewhich", f"{name}.sty"], capture_output=True).returncode:
+            pytest.skip(f"the LaTeX package {name} is not installed")
     parts = [path.read_text() for path in sorted((ROOT / "figures/tables").glob("*.tex"))]
     parts.append(tables.to_latex(pd.DataFrame({"a_b": AWKWARD}), "100%"))
     alphabet = "".join(map(chr, [*range(32, 0x2300), *range(0x1D400, 0x1D600)]))
@@ -51,7 +55,7 @@ def test_every_latex_table_compiles(tmp_path):
         rows = re.findall(".{1,15}", alphabet[start : start + 600])
         parts.append(tables.to_latex(pd.DataFrame({"characters": rows}), ""))
     body = "\\clearpage\n".join(parts)
-    preamble = r"\documentclass{article}\usepackage{amssymb,booktabs,graphicx}"
+    preamble = rf"\documentclass{{article}}\usepackage{{{','.join(packages)}}}"
     (tmp_path / "all.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
