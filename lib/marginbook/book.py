@@ -11,7 +11,7 @@ from IPython.display import display
 from sklearn.utils import Bunch
 
 from marginbook import datasets, tables
-from marginbook.paths import IN_CHECKOUT, ROOT
+from marginbook.paths import IN_CHECKOUT, ROOT, write_whole
 
 HOLDS = "holds"
 CORRECTED = "holds with a correction"
@@ -60,14 +60,7 @@ def figures_dir() -> Path:
 
 def write(name: str, content: bytes) -> None:
     """Write a file under `figures_dir`, whole or not at all."""
-    path = figures_dir() / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(figures_dir() / name, content)
 
 
 def _as_text(frame: pd.DataFrame, digits: int) -> pd.DataFrame:

@@ -1,5 +1,6 @@
-"""Where the book's own files are: in the checkout, or inside the installed package."""
+"""Where the book's own files are, and how any file is written."""
 
+import tempfile
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -9,3 +10,12 @@ IN_CHECKOUT = not (_PACKAGE / "_book").is_dir()
 
 #: The folder that holds ``notebooks/``, ``data/`` and ``figures/``.
 ROOT = _PACKAGE.parents[1] if IN_CHECKOUT else _PACKAGE / "_book"
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file, and any folders above it. Nobody ever sees it half written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(content)
+        draft.replace(path)

@@ -20,6 +20,7 @@ from requests.adapters import HTTPAdapter, Retry
 from tqdm import tqdm
 
 from marginbook.datasets.catalogue import Entry, cache_dir, find
+from marginbook.paths import write_whole
 
 _TIMEOUTS = (3, 6)  # seconds to wait for a connection, and for the next bytes
 _MEMORY = 3600  # seconds for which a source that failed is not tried again
@@ -109,11 +110,7 @@ def _fetch_files(entry: Entry, paths: list[Path]) -> None:
 def _store(content: bytes, path: Path, digest: str) -> None:
     if hashlib.sha256(content).hexdigest() != digest:
         raise ValueError(f"the {path.name} that was fetched has the wrong sha256, and was not kept")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(content)
-        draft.replace(path)
+    write_whole(path, content)
 
 
 def _wheel(entry: Entry, file: str) -> bytes:
