@@ -177,9 +177,7 @@ class M3MDC(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The Hamming score: the share of all labels that are predicted rightly."""
-        predicted, names = self.predict(X), self._labels.names
-        if isinstance(y, pd.DataFrame) and y.columns.is_unique and set(y.columns) == set(names):
-            y = y[names]
+        predicted = pd.DataFrame(self.predict(X), columns=self._labels.names)
         return hamming_score(y, predicted, sample_weight=sample_weight)
 
     def correlations(self) -> pd.DataFrame:
