@@ -17,6 +17,7 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.utils.validation import check_is_fitted
 
 from marginbook import mathtext
+from marginbook.mathtext.features import pooled_features
 from marginbook.online import GrowingTwoViewPA
 from marginbook.validation import check_choice, check_count, check_sparse, restored_on_failure
 
@@ -26,9 +27,9 @@ _BATCH = 1000  # documents handled at one time, which bounds the strings and scr
 _LEARNER_PARAMETERS = ("C", "gamma", "eta", "zeta", "n_epochs", "random_state", "average")
 
 
-def _words(document: str) -> list[str]:
+def _words(prose: str) -> list[str]:
     """The words of the prose, and each pair of neighbours."""
-    words = _WORD.findall(mathtext.split_document(document)[0].lower())
+    words = _WORD.findall(prose.lower())
     return words + [f"{first} {second}" for first, second in pairwise(words)]
 
 
@@ -37,7 +38,8 @@ def _hash(terms: Iterable[Iterable[str]], width: int) -> sp.csr_matrix:
 
 
 def _count(documents: list[str], kinds: Sequence[str], width: int) -> sp.csr_matrix:
-    views = map(_words, documents), mathtext.document_features(documents, kinds)
+    prose, formulas = zip(*map(mathtext.split_document, documents), strict=True)
+    views = map(_words, prose), pooled_features([*formulas], kinds)
     return sp.hstack([_hash(terms, width) for terms in views], format="csr")
 
 
@@ -221,10 +223,11 @@ class MathTopicClassifier(ClassifierMixin, BaseEstimator):
 
     def _terms(self, document: str) -> Iterable[tuple[str, str, int, int]]:
         """Each term of a document: its view, the text that it came from, its column and count."""
+        prose, formulas = mathtext.split_document(document)
         sources: dict[str, str] = {}
-        for formula in reversed(mathtext.split_document(document)[1]):
+        for formula in reversed(formulas):
             sources |= mathtext.feature_sources(formula, self.kinds)
-        views = _words(document), mathtext.document_features([document], self.kinds)[0]
+        views = _words(prose), pooled_features([formulas], self.kinds)[0]
         for v, counts in enumerate(map(Counter, views)):
             columns = _hash(([term] for term in counts), self.n_features).indices if counts else []
             for (term, times), column in zip(counts.items(), columns, strict=True):

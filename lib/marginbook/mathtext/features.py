@@ -134,8 +134,15 @@ def document_features(
     >>> document_features(["Let $x=1$.", "No formula."], ["single"])
     [['(ci)x', '(cn)1'], []]
     """
-    kinds = check_kinds(kinds)
     formulas = [split_document(document)[1] for document in check_documents(documents)]
+    return pooled_features(formulas, kinds, n_jobs)
+
+
+def pooled_features(
+    formulas: list[list[str]], kinds: Iterable[str], n_jobs: int | None = None
+) -> list[list[str]]:
+    """`document_features` for documents that are already split: each is a list of formulas."""
+    kinds = check_kinds(kinds)
     known = {f: _cache.get(f, kinds) for f in dict.fromkeys(chain.from_iterable(formulas))}
     new = [latex for latex, features in known.items() if features is None]
     batches = [new[i : i + _BATCH] for i in range(0, len(new), _BATCH)]
