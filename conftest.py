@@ -7,9 +7,9 @@ from functools import cache
 import pytest
 
 from marginbook import datasets
+from marginbook.book.runner import KERNEL_SETTINGS, data_named
 from marginbook.datasets.cache import fetch
 from marginbook.datasets.catalogue import entries
-from marginbook.reproduce import KERNEL_SETTINGS, data_named
 
 RESULTS = pytest.StashKey[str]()
 executed_only = set()  # the notebooks whose outputs this run did not compare

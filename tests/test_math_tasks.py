@@ -9,7 +9,7 @@ from sklearn.utils import Bunch
 
 from marginbook import TwoViewPA, datasets, evaluation
 from marginbook.experiments import Method, compare, fold_views
-from marginbook.math_tasks import corpus_pair, math_task, topic_pair
+from marginbook.experiments.math_tasks import corpus_pair, math_task, topic_pair
 from marginbook.mathtext import KeyPhraseVectorizer, MathVectorizer
 
 GEOMETRY, NUMBERS = "ag.algebraic-geometry", "nt.number-theory"

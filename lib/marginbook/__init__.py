@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from marginbook._moved import old_modules
+
 if TYPE_CHECKING:
     from marginbook.mdc import M3MDC
     from marginbook.online import MultiViewPA, PassiveAggressive, TwoViewPA
@@ -17,7 +19,8 @@ _HOMES = {
     "PassiveAggressive": "online",
     "TwoViewPA": "online",
 }
-_PACKAGES = ("datasets", "evaluation", "mathtext", "mdc", "online")
+_PACKAGES = ("book", "datasets", "experiments", "mathtext", "mdc", "online", "programs", "topics")
+_old_module = old_modules(__name__, __path__)
 
 
 def __getattr__(name: str) -> Any:
@@ -26,7 +29,7 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module(f"marginbook.{_HOMES[name]}"), name)
     if name in _PACKAGES:
         return import_module(f"marginbook.{name}")
-    raise AttributeError(f"module 'marginbook' has no attribute {name!r}")
+    return _old_module(name)
 
 
 def __dir__() -> list[str]:

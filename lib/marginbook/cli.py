@@ -42,7 +42,7 @@ def _fetch(names: Sequence[str]) -> bool:
 
 
 def _reproduce(notebooks: Sequence[str], out: Path | None) -> bool:
-    from marginbook.reproduce import reproduce
+    from marginbook.book.runner import reproduce
 
     return reproduce(notebooks, out)
 

@@ -2,8 +2,8 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from marginbook.book.trees import draw_tree, show_tree
 from marginbook.mathtext import parse
-from marginbook.trees import draw_tree, show_tree
 
 
 @pytest.mark.filterwarnings("error")

@@ -3,7 +3,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from marginbook import M3MDC
-from marginbook.heatmaps import draw_correlations
+from marginbook.book.heatmaps import draw_correlations
 
 
 def test_names_stay_text_and_dimensions_are_ruled_off():

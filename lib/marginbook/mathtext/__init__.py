@@ -1,5 +1,6 @@
 """From a math document to features: its formulas' operator trees, and its key phrases."""
 
+from marginbook._moved import old_modules
 from marginbook.mathtext.documents import check_documents
 from marginbook.mathtext.features import (
     document_features,
@@ -8,10 +9,10 @@ from marginbook.mathtext.features import (
     math_features,
 )
 from marginbook.mathtext.kinds import ALL_KINDS, DEFAULT_KINDS, PAPER_KINDS, RICH_KINDS
-from marginbook.mathtext.parser import content_mathml, parse
+from marginbook.mathtext.latex.parser import content_mathml, parse
+from marginbook.mathtext.latex.tree import Node
 from marginbook.mathtext.phrases import js_divergence, noun_phrases, tag_words
 from marginbook.mathtext.split import split_document
-from marginbook.mathtext.tree import Node
 from marginbook.mathtext.vectorizers import KeyPhraseVectorizer, MathVectorizer
 
 __all__ = [
@@ -34,3 +35,5 @@ __all__ = [
     "split_document",
     "tag_words",
 ]
+
+__getattr__ = old_modules(__name__, __path__)

@@ -19,8 +19,8 @@ from marginbook.mathtext.kinds import (
     ngrams,
     parts_of,
 )
-from marginbook.mathtext.parser import parse
-from marginbook.mathtext.readable import readable
+from marginbook.mathtext.latex.parser import parse
+from marginbook.mathtext.latex.readable import readable
 from marginbook.mathtext.split import restore_backslashes, split_document
 
 _CACHE_BYTES = 64 * 2**20

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
-from marginbook.mathtext.parser import MAX_LENGTH
-from marginbook.mathtext.tree import LEAVES, Node
+from marginbook.mathtext.latex.parser import MAX_LENGTH
+from marginbook.mathtext.latex.tree import LEAVES, Node
 
 Kinds = tuple[str, ...]
 #: A node, its head, and the heads of its children. A head is a node without what is below it.

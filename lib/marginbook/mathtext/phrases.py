@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
+from marginbook.mathtext.latex.symbols import word_set
 from marginbook.mathtext.split import split_stretches
-from marginbook.mathtext.symbols import word_set
 
 #: A noun phrase is any adjectives and nouns that end in a noun.
 GRAMMAR = "NP: {<JJ|NN>*<NN>}"

@@ -5,7 +5,7 @@ import warnings
 
 from latex2mathml.symbols_parser import SYMBOLS
 
-from marginbook.mathtext.symbols import word_set
+from marginbook.mathtext.latex.symbols import word_set
 
 _DISPLAYS = "equation|align|aligned|alignat|flalign|gather|multline|eqnarray|displaymath|math"
 _TABLES = "split|array|cases|[pbBvV]?matrix"

@@ -1,5 +1,6 @@
 """Multi-dimensional classification: M³MDC, its baselines and its metrics."""
 
+from marginbook._moved import old_modules
 from marginbook.mdc.baselines import (
     BinaryRelevance,
     EnsembleChains,
@@ -24,3 +25,5 @@ __all__ = [
     "sub_exact_match",
     "table_encoder",
 ]
+
+__getattr__ = old_modules(__name__, __path__)

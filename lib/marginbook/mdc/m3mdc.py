@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from marginbook.mdc import solvers
-from marginbook.mdc.kernels import FeatureMap, kernel_function
+from marginbook.mdc.feature_map import FeatureMap, kernel_function
 from marginbook.mdc.labels import encode_labels
 from marginbook.mdc.metrics import hamming_score
 from marginbook.mdc.pairs import Tasks, class_pairs, vote

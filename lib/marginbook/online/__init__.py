@@ -1,5 +1,6 @@
 """Online learning: the Passive-Aggressive classifiers and their closed-form steps."""
 
+from marginbook._moved import old_modules
 from marginbook.online.estimators import (
     GrowingTwoViewPA,
     MultiViewPA,
@@ -16,3 +17,5 @@ __all__ = [
     "multi_view_step",
     "two_view_step",
 ]
+
+__getattr__ = old_modules(__name__, __path__)

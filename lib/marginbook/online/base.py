@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from marginbook.online import kernels
+from marginbook.online import loops
 from marginbook.online.inputs import as_rows, check_entries, check_labels, check_matrix
 from marginbook.validation import check_choice, check_count, restored_on_failure
 
@@ -23,7 +23,7 @@ _INDICES = (np.dtype(np.int32), np.dtype(np.int64))
 
 
 class OnlineClassifier(ClassifierMixin, BaseEstimator):
-    """A linear classifier over views, trained a row at a time. `kernels` describes its arrays."""
+    """A linear classifier over views, trained a row at a time. `loops` describes its arrays."""
 
     classes_: np.ndarray
     n_features_in_: int
@@ -92,7 +92,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
             self._admit(present, named)
             self._read_parameters()
             labels = np.array([self._codes[label] for label in present.tolist()])[labels]
-            if self._rows_per_call(X) < len(labels) or self._settings[0] == kernels.PRINTED:
+            if self._rows_per_call(X) < len(labels) or self._settings[0] == loops.PRINTED:
                 self._model = tuple(part.copy() for part in self._model)  # it might stop half-way
             else:
                 self._model = tuple(np.require(part, requirements="W") for part in self._model)
@@ -113,7 +113,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
                 and X.data.dtype in _FLOATS
                 and X.indices.dtype in _INDICES
                 and X.indptr.dtype in _INDICES
-                and kernels.train_one(
+                and loops.train_one(
                     X.data, X.indices, X.indptr, self._codes[y[0]], self._settings, *self._model
                 )
             )
@@ -176,14 +176,14 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         """Entries that are not yet checked can raise half-way, so only `fit` may leave them so."""
         rows, size, start = as_rows(X), self._rows_per_call(X), 0
         seen = np.zeros(0 if is_checked else X.shape[1], dtype=np.uint32)
-        width = len(kernels.TRACED) + len(self._model[0]) - 1
+        width = len(loops.TRACED) + len(self._model[0]) - 1
         trace = np.zeros((len(order) if self.trace else 0, width))
         while start < len(order):
             part = slice(start, start + size)
-            done = kernels.train(
+            done = loops.train(
                 rows, labels, order[part], self._model, self._settings, trace[part], seen
             )
-            if done == kernels.OVERFLOW:
+            if done == loops.OVERFLOW:
                 raise ValueError("the weights overflowed; rule='printed' has no bound on its step")
             if done < len(order[part]):  # the rest needs checked entries
                 rows, seen = as_rows(check_entries(X)), seen[:0]
@@ -233,7 +233,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
             raise AttributeError("trace_ needs a model that was fitted with trace=True")
         row, label, predicted, numbers = map(np.concatenate, zip(*self._traces, strict=True))
         etas = ["eta", *(f"eta_{v}" for v in range(1, len(self.view_weights_)))]
-        frame = pd.DataFrame(numbers, columns=[*kernels.TRACED[1:], *etas])
+        frame = pd.DataFrame(numbers, columns=[*loops.TRACED[1:], *etas])
         frame.insert(1, "loss", np.maximum(0, 1 - frame["margin"]))
         labels = {"row": row, "label": label, "predicted": predicted, "mistake": label != predicted}
         return pd.concat([pd.DataFrame(labels), frame], axis=1)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from marginbook.online import kernels
+from marginbook.online import loops
 from marginbook.online.base import OnlineClassifier
 from marginbook.online.inputs import check_labels
 from marginbook.online.steps import RULES
 from marginbook.validation import check_choice, check_count, check_number
 
-_VARIANTS = {"pa": kernels.PA, "pa1": kernels.PA1, "pa2": kernels.PA2}
+_VARIANTS = {"pa": loops.PA, "pa1": loops.PA1, "pa2": loops.PA2}
 _SHARED = ("C", "average", "fit_intercept", "trace")
 
 
@@ -246,7 +246,7 @@ class MultiViewPA(OnlineClassifier):
         return bounds, eta
 
     def _step(self) -> tuple[int, float, float, float]:
-        return kernels.CONSENSUS, *_prices(self)
+        return loops.CONSENSUS, *_prices(self)
 
     @property
     def eta_(self) -> np.ndarray:

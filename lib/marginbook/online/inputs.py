@@ -8,12 +8,12 @@ import scipy.sparse as sp
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from marginbook.online import kernels
+from marginbook.online import loops
 from marginbook.validation import check_pointers, check_sparse
 
 MAX_CLASSES = 1000
 
-_BAD_VALUE = f"X contains NaN, infinity or a value beyond ±{kernels.LARGEST:g}"
+_BAD_VALUE = f"X contains NaN, infinity or a value beyond ±{loops.LARGEST:g}"
 
 
 def check_matrix(estimator: Any, X: Any, reset: bool) -> Any:
@@ -37,22 +37,22 @@ def check_matrix(estimator: Any, X: Any, reset: bool) -> Any:
 def check_entries(X: Any) -> Any:
     """Refuse bad values and indices. A repeated entry is summed, in a copy of X."""
     if not sp.issparse(X):
-        if not max(-float(X.min()), float(X.max())) <= kernels.LARGEST:
+        if not max(-float(X.min()), float(X.max())) <= loops.LARGEST:
             raise ValueError(_BAD_VALUE)
         return X
-    fault = kernels.survey(X.data, X.indices, X.indptr, X.shape[1])
-    if fault == kernels.BAD_INDEX:
+    fault = loops.survey(X.data, X.indices, X.indptr, X.shape[1])
+    if fault == loops.BAD_INDEX:
         check_sparse(X)  # raises, with the message for that fault
-    if fault == kernels.BAD_VALUE:
+    if fault == loops.BAD_VALUE:
         raise ValueError(_BAD_VALUE)
-    if fault == kernels.REPEATED_INDEX:
+    if fault == loops.REPEATED_INDEX:
         X = X.copy()
         X.sum_duplicates()
     return X
 
 
 def as_rows(X: Any) -> tuple:
-    """A checked matrix in the form that `kernels.train` takes. No entry is copied."""
+    """A checked matrix in the form that `loops.train` takes. No entry is copied."""
     if sp.issparse(X):
         return X.data, X.indices, X.indptr, False
     n, d = X.shape

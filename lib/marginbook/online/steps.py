@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marginbook.online import kernels
+from marginbook.online import loops
 from marginbook.validation import check_choice, check_number
 
-RULES = {"exact": kernels.EXACT, "clipped": kernels.CLIPPED, "printed": kernels.PRINTED}
+RULES = {"exact": loops.EXACT, "clipped": loops.CLIPPED, "printed": loops.PRINTED}
 
 
 def two_view_step(
@@ -40,9 +40,9 @@ def two_view_step(
     u, v = check_number("u", u, -np.inf), check_number("v", v, -np.inf)
     p, q = check_number("p", p, 0, closed=True), check_number("q", q, 0, closed=True)
     C, gamma = check_number("C", C, 0), check_number("gamma", gamma, 0, closed=True)
-    if min(p, q) <= kernels.EMPTY:
-        return kernels.single_view_step(max(0.0, 1 - u - v), p + q, C, kernels.PA1), 0.0
-    return kernels.two_view_step(u, v, p, q, C, gamma, code)
+    if min(p, q) <= loops.EMPTY:
+        return loops.single_view_step(max(0.0, 1 - u - v), p + q, C, loops.PA1), 0.0
+    return loops.two_view_step(u, v, p, q, C, gamma, code)
 
 
 def multi_view_step(u: ArrayLike, p: ArrayLike, C: float, gamma: float) -> tuple[float, np.ndarray]:
@@ -62,4 +62,4 @@ def multi_view_step(u: ArrayLike, p: ArrayLike, C: float, gamma: float) -> tuple
         raise ValueError("u and p must be finite lists of one length, with p not negative")
     C, gamma = check_number("C", C, 0), check_number("gamma", gamma, 0, closed=True)
     delta = np.zeros(len(u))
-    return kernels.consensus_step(u, p, C, gamma * (p > kernels.EMPTY), delta), delta
+    return loops.consensus_step(u, p, C, gamma * (p > loops.EMPTY), delta), delta

@@ -1,7 +1,7 @@
 """Write subexpressions back as short plain text, for a person to read."""
 
-from marginbook.mathtext import symbols as sym
-from marginbook.mathtext.tree import Node
+from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex.tree import Node
 
 _LONGEST = 80
 _SIGNS = {name: sign for sign, name in reversed(sym.INFIX.items()) if len(sign) == 1}

@@ -10,7 +10,8 @@ import pandas as pd
 from IPython.display import display
 from sklearn.utils import Bunch
 
-from marginbook import datasets, tables
+from marginbook import datasets
+from marginbook.book import tables
 from marginbook.paths import IN_CHECKOUT, ROOT, write_whole
 
 HOLDS = "holds"

@@ -6,8 +6,8 @@ from typing import Any
 
 from latex2mathml.symbols_parser import SYMBOLS
 
-from marginbook.mathtext import symbols as sym
-from marginbook.mathtext.tree import Node, symbol
+from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex.tree import Node, symbol
 
 #: A kind ("atom", "infix", "open", ...) and its value. A row is a list of them.
 Token = tuple[str, Any]

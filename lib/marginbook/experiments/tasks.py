@@ -12,8 +12,8 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, 
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Bunch, _safe_indexing
 
-from marginbook import evaluation
-from marginbook.evaluation import Fold, Split
+from marginbook.experiments import evaluation
+from marginbook.experiments.evaluation import Fold, Split
 
 
 class View(NamedTuple):

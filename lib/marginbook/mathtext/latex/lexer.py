@@ -7,9 +7,9 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from marginbook.mathtext import symbols as sym
-from marginbook.mathtext.tokens import BRACED, FONT, TEXT, Row, Token, number, read
-from marginbook.mathtext.tree import Node
+from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex.tokens import BRACED, FONT, TEXT, Row, Token, number, read
+from marginbook.mathtext.latex.tree import Node
 
 FIRST_BOX = 0xF0000  # boxes are private-use characters, which latex2mathml passes through
 

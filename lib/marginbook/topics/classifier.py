@@ -1,4 +1,4 @@
-"""Classify math documents by topic, from raw text: the one place where mathtext meets online."""
+"""Classify math documents by topic, from their prose and their formulas."""
 
 import re
 from collections import Counter

@@ -6,9 +6,9 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.font_manager import findfont, get_font
 
-from marginbook import plots
+from marginbook.book import plots
 from marginbook.mathtext import Node, parse
-from marginbook.mathtext.tree import height
+from marginbook.mathtext.latex.tree import height
 
 __all__ = ["draw_tree", "show_tree"]
 

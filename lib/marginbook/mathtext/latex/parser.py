@@ -1,13 +1,13 @@
 """A precedence parser from rows of tokens to operator trees. It never backtracks."""
 
-from marginbook.mathtext import brackets, forms
-from marginbook.mathtext import symbols as sym
-from marginbook.mathtext.layout import lay_out
-from marginbook.mathtext.lexer import TooDeep
-from marginbook.mathtext.operands import END, STARTS, OperandReader
+from marginbook.mathtext.latex import brackets, forms
+from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex.layout import lay_out
+from marginbook.mathtext.latex.lexer import TooDeep
+from marginbook.mathtext.latex.operands import END, STARTS, OperandReader
+from marginbook.mathtext.latex.tokens import Row, Token
+from marginbook.mathtext.latex.tree import Node, apply, error, height, is_a, symbol, to_mathml
 from marginbook.mathtext.split import restore_backslashes
-from marginbook.mathtext.tokens import Row, Token
-from marginbook.mathtext.tree import Node, apply, error, height, is_a, symbol, to_mathml
 
 MAX_LENGTH = 20_000  # characters
 MAX_DEPTH = 50  # groups, brackets and operators that are open at one time

@@ -11,8 +11,8 @@ from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
 
-from marginbook.mathtext.lexer import FIRST_BOX, lex
-from marginbook.mathtext.tokens import Row
+from marginbook.mathtext.latex.lexer import FIRST_BOX, lex
+from marginbook.mathtext.latex.tokens import Row
 
 _SCRIPTS = {
     "msub": ("sub",),

@@ -1,7 +1,7 @@
 """What notations mean: the tree for a pair of brackets, a script, a big operator or a fraction."""
 
-from marginbook.mathtext import symbols as sym
-from marginbook.mathtext.tree import Node, apply, error, is_a, symbol
+from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex.tree import Node, apply, error, is_a, symbol
 
 ONE = Node("cn", "1")
 _DECORATIONS = frozenset({"subscript", "power", "prime", "superscript", *sym.ACCENTS.values()})

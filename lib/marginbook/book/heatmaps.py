@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from marginbook import plots
+from marginbook.book import plots
 
 __all__ = ["draw_correlations"]
 

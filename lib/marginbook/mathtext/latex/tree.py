@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from html import escape
 from typing import NamedTuple
 
-from marginbook.mathtext.symbols import MATHML_CONTAINERS, MATHML_OPERATORS
+from marginbook.mathtext.latex.symbols import MATHML_CONTAINERS, MATHML_OPERATORS
 
 LEAVES = frozenset({"ci", "cn", "csymbol", "cs"})
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")

@@ -19,8 +19,8 @@ from typing import Any
 import arff
 import pandas as pd
 
-from marginbook.datasets.mat_files import MAX_CELLS, mat_table
-from marginbook.datasets.table_cells import Row, find_table, is_number, tidy, typed_frame
+from marginbook.datasets.readers.mat_files import MAX_CELLS, mat_table
+from marginbook.datasets.readers.table_cells import Row, find_table, is_number, tidy, typed_frame
 
 __all__ = ["read_table"]
 

@@ -3,9 +3,9 @@
 A matched pair becomes one token, ``("group", (opener, closer, row))``.
 """
 
-from marginbook.mathtext.symbols import COMMA, LEVEL, RELATION, SIGNS
-from marginbook.mathtext.tokens import Row, Token
-from marginbook.mathtext.tree import symbol
+from marginbook.mathtext.latex.symbols import COMMA, LEVEL, RELATION, SIGNS
+from marginbook.mathtext.latex.tokens import Row, Token
+from marginbook.mathtext.latex.tree import symbol
 
 _MATCHES = {"(": ")]", "[": "])", "]": "]", "{": "}", "⟨": "⟩", "⌊": "⌋", "⌈": "⌉", "<": "⟩"}
 _MATCHES |= {"|": "|", "‖": "‖"}

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 
-from marginbook.mathtext import brackets, forms
-from marginbook.mathtext import symbols as sym
-from marginbook.mathtext.tokens import Row, Token
-from marginbook.mathtext.tree import Node, apply, error, is_a, symbol
+from marginbook.mathtext.latex import brackets, forms
+from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex.tokens import Row, Token
+from marginbook.mathtext.latex.tree import Node, apply, error, is_a, symbol
 
 END: Token = ("end", "")
 #: The kinds of token that can start a factor.

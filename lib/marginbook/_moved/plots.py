@@ -1,0 +1,3 @@
+from marginbook._moved import alias
+
+alias(__name__, "marginbook.book.plots")

@@ -1,0 +1,1 @@
+from marginbook.experiments.tasks import *
