@@ -6,7 +6,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
+from sklearn.utils.validation import column_or_1d
 
 
 def check_sparse(X: Any) -> None:
@@ -73,6 +75,57 @@ def check_choice(name: str, value: Any, choices: Any) -> Any:
     if not (np.isscalar(value) and value in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
+
+
+def encode_column(
+    labels: np.ndarray, name: str = "y", *, fractions: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels, sorted, and each row's place among them.
+
+    A float must be a whole number, unless `fractions` says that any may be a class.
+    """
+    native = labels if labels.dtype.isnative else labels.astype(labels.dtype.newbyteorder())
+    try:
+        codes, distinct = pd.factorize(native, size_hint=64)  # a small table stays in the cache
+    except TypeError:
+        raise ValueError(
+            "y holds lists where labels should be: do its rows differ in length?"
+        ) from None
+    if (codes < 0).any():
+        raise ValueError(
+            f"Input y contains NaN or a missing label: {name} has no label in row {codes.argmin()}"
+        )
+    try:
+        order = np.argsort(distinct)
+    except TypeError:  # types that do not compare, such as 1 and "many"
+        order = np.argsort([repr(label) for label in distinct])
+    classes = np.asarray(distinct[order], dtype=labels.dtype)
+    if classes.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {name}")
+    if classes.dtype.kind == "f" and not fractions:
+        if np.isinf(classes).any():
+            raise ValueError(f"Input y contains infinity: {name} has it as a label")
+        if (parts := classes[classes % 1 != 0]).size:
+            raise ValueError(
+                f"Unknown label type: continuous. There is {parts[0]} in {name}; "
+                "if such numbers are classes, make them text, or for MDC a category"
+            )
+    return classes, order.argsort()[codes]
+
+
+def encode_target(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """`encode_column` for a y with one label a row: all text, or all numbers."""
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    if isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1:
+        y = np.array(y, dtype=object)  # or NumPy would turn NaN and numbers into text
+    y = column_or_1d(y, warn=True)
+    if n_rows is not None and len(y) != n_rows:
+        raise ValueError(f"inconsistent numbers of samples: {n_rows} rows and {len(y)} labels")
+    classes, codes = encode_column(y)
+    if classes.dtype == object and not all(isinstance(label, str) for label in classes):
+        raise ValueError("Unknown label type: y mixes text and numbers, or holds other objects")
+    return classes, codes
 
 
 @contextmanager

@@ -83,21 +83,22 @@ def test_a_corpus_without_the_view_trains_and_predicts(kind, corpus):
 def test_a_failed_fit_changes_nothing(kind):
     with pytest.raises(NotFittedError):
         kind().transform(POSTS)
-    view = kind().fit(POSTS, TOPICS)
-    before = pickle.dumps(view)
+    vectorizer = kind().fit(POSTS, TOPICS)
+    before = pickle.dumps(vectorizer)
     for corpus, cause in [([], "no documents"), (["a", None], "missing"), ([[1]], "other than")]:
         with pytest.raises(ValueError, match=cause):
-            view.fit(corpus, TOPICS[: len(corpus)])
-    assert pickle.dumps(view) == before
+            vectorizer.fit(corpus, TOPICS[: len(corpus)])
+    assert pickle.dumps(vectorizer) == before
 
 
 @pytest.mark.parametrize(
     ("options", "y", "cause"),
     [
         ({}, None, "requires y"),
-        ({}, TOPICS[1:], "10 documents but 9 labels"),
+        ({}, TOPICS[1:], "10 rows and 9 labels"),
         ({}, ["a"] * 10, "one class"),
-        ({}, [None, *TOPICS[1:]], "label"),
+        ({}, [None, *TOPICS[1:]], "no label in row 0"),
+        ({}, [*TOPICS[1:], np.nan], "no label in row 9"),
         ({"form": "half"}, TOPICS, "form"),
         ({"power": -1}, TOPICS, "power"),
         ({"max_features": 0}, TOPICS, "max_features"),
@@ -109,17 +110,23 @@ def test_bad_key_phrase_input(options, y, cause):
         KeyPhraseVectorizer(**options).fit(POSTS, y)
 
 
+def test_numbers_in_a_list_of_text_labels_count_as_text():
+    assert KeyPhraseVectorizer().fit(POSTS, ["a", 1] * 5).classes_.tolist() == ["1", "a"]
+
+
 def test_the_full_divergence_is_mutual_information():
-    view = KeyPhraseVectorizer(form="full").fit(POSTS, TOPICS)
-    assert list(view.vocabulary_) == ["affine scheme", "prime number", "proof"]
-    bits = [mutual_info_score(TOPICS, [p in post for post in POSTS]) for p in view.vocabulary_]
-    assert view.divergence_ == pytest.approx(np.array(bits) / np.log(2), abs=1e-9)
+    vectorizer = KeyPhraseVectorizer(form="full").fit(POSTS, TOPICS)
+    assert list(vectorizer.vocabulary_) == ["affine scheme", "prime number", "proof"]
+    bits = [
+        mutual_info_score(TOPICS, [p in post for post in POSTS]) for p in vectorizer.vocabulary_
+    ]
+    assert vectorizer.divergence_ == pytest.approx(np.array(bits) / np.log(2), abs=1e-9)
 
 
 def test_the_most_divergent_phrases_are_kept():
-    view = KeyPhraseVectorizer(2).fit(POSTS, TOPICS)
-    assert list(view.vocabulary_) == ["affine scheme", "prime number"]
-    assert view.divergence_ == pytest.approx([-0.4 * np.log2(0.4), -0.6 * np.log2(0.6)])
+    vectorizer = KeyPhraseVectorizer(2).fit(POSTS, TOPICS)
+    assert list(vectorizer.vocabulary_) == ["affine scheme", "prime number"]
+    assert vectorizer.divergence_ == pytest.approx([-0.4 * np.log2(0.4), -0.6 * np.log2(0.6)])
 
 
 def test_the_divergence_against_scipy():

@@ -38,6 +38,20 @@ def test_a_frame_of_mixed_labels_comes_back():
     assert model.correlations().loc["wet: False vs True", "year: 1999 vs 2000"] > 0.99
 
 
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        ([2, "many", 1, 2], ["many", 1, 2]),
+        (pd.Series([1.5, 0.5, 1.5, 2], dtype="category"), [0.5, 1.5, 2]),
+        (np.array([256, 1, 256, 2], dtype=">i4"), [1, 2, 256]),
+    ],
+)
+def test_unusual_labels_are_classes(labels, classes):
+    model = M3MDC().fit(np.eye(4), labels)
+    assert model.classes_.tolist() == classes
+    assert model.predict(np.eye(4)).tolist() == list(labels)
+
+
 def test_one_dimension_keeps_its_shape():
     assert M3MDC().fit(X, Y[:, 0]).predict(X).shape == (80,)
     assert M3MDC().fit(X, Y[:, :1]).predict(X).shape == (80, 1)

@@ -6,18 +6,18 @@ from itertools import chain, repeat
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from marginbook.mathtext.documents import check_documents
 from marginbook.mathtext.features import document_features
 from marginbook.mathtext.kinds import DEFAULT_KINDS, check_kinds
 from marginbook.mathtext.phrases import js_divergence, noun_phrases
-from marginbook.validation import check_count, check_number
+from marginbook.validation import check_count, check_number, encode_target
 
 Terms = Sequence[Sequence[str]]
 
@@ -129,12 +129,12 @@ class MathVectorizer(_TermVectorizer):
 
     Examples
     --------
-    >>> view = MathVectorizer(kinds=["single"])
-    >>> view.fit_transform(["Let $x=1$.", "So $x>y$.", "No formula."]).toarray().round(2)
+    >>> vectorizer = MathVectorizer(kinds=["single"])
+    >>> vectorizer.fit_transform(["Let $x=1$.", "So $x>y$.", "No formula."]).toarray().round(2)
     array([[0.61, 0.  , 0.8 ],
            [0.61, 0.8 , 0.  ],
            [0.  , 0.  , 0.  ]])
-    >>> view.get_feature_names_out().tolist()
+    >>> vectorizer.get_feature_names_out().tolist()
     ['(ci)x', '(ci)y', '(cn)1']
     """
 
@@ -197,8 +197,8 @@ class KeyPhraseVectorizer(_TermVectorizer):
     Examples
     --------
     >>> posts = ["The proof uses a prime number.", "The proof uses an affine scheme."]
-    >>> view = KeyPhraseVectorizer(max_features=2).fit(posts, ["numbers", "geometry"])
-    >>> view.get_feature_names_out().tolist(), view.divergence_.tolist()
+    >>> vectorizer = KeyPhraseVectorizer(max_features=2).fit(posts, ["numbers", "geometry"])
+    >>> vectorizer.get_feature_names_out().tolist(), vectorizer.divergence_.tolist()
     (['affine scheme', 'prime number'], [0.5, 0.5])
     """
 
@@ -225,7 +225,12 @@ class KeyPhraseVectorizer(_TermVectorizer):
             check_count("max_features", self.max_features)
         check_number("power", self.power, 0, 4, closed=True)
         names, idf = self._frequent(terms)
-        classes, labels = _classes(y, len(terms))
+        if isinstance(y, list | tuple):  # numbers among text count as text, but a gap must not
+            objects = np.array(y, dtype=object)
+            y = objects if pd.isna(objects).any() else np.array(y)
+        classes, labels = encode_target(y, len(terms))
+        if len(classes) < 2:
+            raise ValueError("key phrases need at least two classes, and y has one class")
         sizes = np.bincount(labels)
         members = sparse.csr_matrix((np.ones(len(labels)), (labels, np.arange(len(labels)))))
         present = _counts(terms, {name: i for i, name in enumerate(names)}).sign()
@@ -241,19 +246,3 @@ class KeyPhraseVectorizer(_TermVectorizer):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def _classes(y: Any, n_documents: int) -> tuple[np.ndarray, np.ndarray]:
-    if y is None:
-        raise ValueError("key phrases are chosen by the classes, so fit requires y")
-    y = column_or_1d(y, warn=True)
-    if len(y) != n_documents:
-        raise ValueError(f"there are {n_documents} documents but {len(y)} labels")
-    try:
-        check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
-    except TypeError as cause:
-        raise ValueError("the labels are of mixed types, or some are missing") from cause
-    if len(classes) < 2:
-        raise ValueError("key phrases need at least two classes, and y has one class")
-    return classes, labels

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from marginbook.validation import encode_column
+
 
 class Labels(NamedTuple):
     """Each dimension's name and sorted classes, and whether the target was a flat vector."""
@@ -45,36 +47,13 @@ def encode_labels(Y: Any, n_rows: int) -> tuple[Labels, np.ndarray]:
         columns = list(enumerate(Y.reshape(n_rows, -1).T))
     else:
         columns = list(pd.DataFrame(Y).items())
-    classes, codes = zip(*(_encode_column(*column) for column in columns), strict=True)
+    classes, codes = zip(*(_encode_dimension(*column) for column in columns), strict=True)
     return Labels([name for name, _ in columns], [*classes], Y.ndim == 1), np.column_stack(codes)
 
 
-def _encode_column(name: Any, column: Any) -> tuple[np.ndarray, np.ndarray]:
-    declared = isinstance(column.dtype, pd.CategoricalDtype)
+def _encode_dimension(name: Any, column: Any) -> tuple[np.ndarray, np.ndarray]:
     values = np.asarray(column)
-    if (gaps := pd.isna(values)).any():
-        raise ValueError(
-            f"Input y contains NaN or None: dimension {name!r} has no label in row {gaps.argmax()}"
-        )
-    if values.dtype == object:
-        if not all(map(pd.api.types.is_hashable, values)):
-            raise ValueError("y holds lists where labels should be: do its rows differ in length?")
+    if values.dtype == object:  # a table of mixed types can still have a column of numbers
         values = pd.Series(values, dtype=object).infer_objects().to_numpy()
-    if values.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: dimension {name!r} of y")
-    if values.dtype.kind == "f" and not declared:
-        if np.isinf(values).any():
-            raise ValueError(f"Input y contains infinity, in dimension {name!r}")
-        if (fractions := values[values % 1 != 0]).size:
-            raise ValueError(
-                f"Unknown label type: continuous. Dimension {name!r} of y holds {fractions[0]}; "
-                "if such numbers are classes, make the column text or a category"
-            )
-    if values.dtype != object:
-        return np.unique(values, return_inverse=True)
-    codes, classes = pd.factorize(values)
-    try:
-        order = np.argsort(classes)
-    except TypeError:  # types that do not compare, such as 1 and "many"
-        order = np.argsort([repr(label) for label in classes])
-    return classes[order], np.argsort(order)[codes]
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    return encode_column(values, f"dimension {name!r}", fractions=declared)

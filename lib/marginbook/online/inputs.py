@@ -3,13 +3,11 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d, validate_data
+from sklearn.utils.validation import validate_data
 
 from marginbook.online import loops
-from marginbook.validation import check_pointers, check_sparse
+from marginbook.validation import check_pointers, check_sparse, encode_target
 
 MAX_CLASSES = 1000
 
@@ -61,28 +59,11 @@ def as_rows(X: Any) -> tuple:
 
 
 def check_labels(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct labels, sorted, and each row's place among them."""
-    if y is None:
-        raise ValueError("this classifier requires y to be passed, but the target y is None")
-    if isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1:
-        y = np.array(y, dtype=object)  # or NumPy would turn NaN and numbers into text
-    y = column_or_1d(y, warn=True)
-    if n_rows is not None and len(y) != n_rows:
-        raise ValueError(f"inconsistent numbers of samples: {n_rows} rows and {len(y)} labels")
-    codes, distinct = pd.factorize(y, size_hint=64)  # a small table stays in the cache
-    if (codes < 0).any():
-        raise ValueError(f"y contains NaN or a missing label, first in row {codes.argmin()}")
-    try:
-        ranking = np.argsort(distinct)
-    except TypeError:
-        raise ValueError("y mixes labels that cannot be sorted, such as text and numbers") from None
-    classes = np.asarray(distinct[ranking], dtype=y.dtype)
-    if classes.dtype.kind == "f" and np.isinf(classes).any():
-        raise ValueError("y contains infinity")
-    check_classification_targets(np.repeat(classes, 2))  # twice, so that they do not look like ids
+    """`encode_target`, within the limit on classes."""
+    classes, codes = encode_target(y, n_rows)
     if len(classes) > MAX_CLASSES:
         raise ValueError(
             f"y has {len(classes):,} distinct labels and the limit is {MAX_CLASSES:,}. "
             "Is it a column of ids or of measurements?"
         )
-    return classes, ranking.argsort()[codes]
+    return classes, codes
