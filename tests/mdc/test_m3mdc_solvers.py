@@ -113,14 +113,14 @@ def test_wide_data_sparse_or_dense(n):
     assert models[0].objective_ == pytest.approx(models[1].objective_, rel=2e-4)
 
 
-def test_tasks_in_several_blocks_give_the_same_model(monkeypatch):
+def test_pairs_in_several_blocks_give_the_same_model(monkeypatch):
     X, Y = synthetic()
     whole = M3MDC().fit(X, Y)
     monkeypatch.setattr(pairs, "_BLOCK", 3 * len(X))
     np.testing.assert_allclose(M3MDC().fit(X, Y).coef_, whole.coef_, atol=1e-8)
 
 
-def test_tasks_too_long_for_one_product_are_solved_and_certified():
+def test_pairs_too_long_for_one_product_are_solved_and_certified():
     X, Y = synthetic(n=6000, d=20)
     model = M3MDC().fit(X, Y)
     assert min(map(len, model.multipliers_)) > 2500 and model.duality_gap_ <= 1e-4

@@ -24,7 +24,7 @@ from marginbook.mathtext.latex.readable import readable
 from marginbook.mathtext.split import restore_backslashes, split_document
 
 _CACHE_BYTES = 64 * 2**20
-_BATCH = 2000  # formulas in one parallel task
+_BATCH = 2000  # formulas sent to a worker at one time
 
 
 @lru_cache(maxsize=1)  # one formula is often asked for several kinds in turn

@@ -1,4 +1,4 @@
-"""Two ways to take ADMM's step on the losses: for each task, towards the (w, b) that minimises
+"""Two ways to take ADMM's step on the losses: for each pair, towards the (w, b) that minimises
 
     Σ hinge + σ/2 ‖w − centre‖².
 
@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from marginbook.mdc import loops
-from marginbook.mdc.pairs import Tasks
+from marginbook.mdc.pairs import Pairs
 
 RELAXATION = 1.6
 PATIENCE = 25  # rounds, after which the solver suspects a hard-margin problem
@@ -21,44 +21,44 @@ _ROWS_AT_ONCE = 2_500  # so that their scaled copy stays in the processor's cach
 
 
 class LeastSquares:
-    """For few features: one weighted least-squares fit a task, whatever the features' scales.
+    """For few features: one weighted least-squares fit a pair, whatever the features' scales.
 
     The margins are split off as variables z, each with an ADMM weight of its own. As in an
     interior-point method, the weight is large for a row on the margin and small for a row far
-    from it, and the contrast grows as the task converges. Equal weights take several times longer.
+    from it, and the contrast grows as the pair converges. Equal weights take several times longer.
     """
 
     def __init__(
-        self, X: Any, tasks: Tasks, W: np.ndarray, b: np.ndarray, alpha: np.ndarray, gap: float
+        self, X: Any, pairs: Pairs, W: np.ndarray, b: np.ndarray, alpha: np.ndarray, gap: float
     ) -> None:
-        self.A = np.ones((tasks.n, X.shape[1] + 1))
+        self.A = np.ones((pairs.n, X.shape[1] + 1))
         self.A[:, :-1] = X.toarray() if sparse.issparse(X) else X
         self.products = None  # for a small A: each row's a aᵀ, as its upper triangle
         if self.A.size * self.A.shape[1] < 1_000_000:
             i, j = np.triu_indices(self.A.shape[1])
             self.products = self.A[:, i] * self.A[:, j], i, j
-        self.tasks, self.alpha, self.b = tasks, alpha.copy(), b
+        self.pairs, self.alpha, self.b = pairs, alpha.copy(), b
         self.theta = np.column_stack([W, b])
-        self.scores = tasks.scores(self.A, self.theta)
-        self.z = tasks.signs * self.scores
+        self.scores = pairs.scores(self.A, self.theta)
+        self.z = pairs.signs * self.scores
         # How far from 0 or 1 an α, or from 1 a margin, must be before the weights take notice.
-        self.blur = np.full(tasks.m, np.sqrt(max(gap, 0) / len(alpha)))
+        self.blur = np.full(pairs.m, np.sqrt(max(gap, 0) / len(alpha)))
         self.weights, self.rounds = np.empty(0), 0
 
     def prepare(self, curvature: float) -> None:
         """Choose σ and the weights for the next few steps, and invert the normal equations."""
-        tasks, alpha = self.tasks, self.alpha
-        slack = 1 - tasks.signs * self.scores
+        pairs, alpha = self.pairs, self.alpha
+        slack = 1 - pairs.signs * self.scores
         self.rounds += 1
         unit = np.ones(len(alpha))  # the scale of α
-        if self.rounds > PATIENCE:  # a task that a wide margin separates has only tiny multipliers
-            largest = np.maximum.reduceat(alpha, tasks.bounds[:-1])
+        if self.rounds > PATIENCE:  # a pair that a wide margin separates has only tiny multipliers
+            largest = np.maximum.reduceat(alpha, pairs.bounds[:-1])
             total = curvature * row_norms(self.theta[:, :-1], squared=True)
-            unit = np.maximum(10 * largest, total).clip(1e-30, 1).repeat(tasks.sizes)
+            unit = np.maximum(10 * largest, total).clip(1e-30, 1).repeat(pairs.sizes)
         errors = np.maximum(slack, 0) - alpha * np.where(slack < 0, slack / unit, slack)
-        error = np.abs(tasks.sums(errors)) / tasks.sizes
+        error = np.abs(pairs.sums(errors)) / pairs.sizes
         self.blur = np.maximum(0.3 * np.sqrt(error), self.blur / 4).clip(1e-7, 1)
-        blur = self.blur.repeat(tasks.sizes)
+        blur = self.blur.repeat(pairs.sizes)
         weights = 0.3 * (np.minimum(alpha, 1 - alpha) + blur * unit) / (np.abs(1 - self.z) + blur)
         if self.weights.size:  # a quarter of the old logarithm damps oscillation
             weights *= np.sqrt(np.sqrt(self.weights / weights))
@@ -67,13 +67,13 @@ class LeastSquares:
         self.targets = weights * self.z + alpha
 
     def step(self, centre: np.ndarray) -> np.ndarray:
-        tasks = self.tasks
-        right = tasks.combine(self.A, self.targets) + self.jitter * self.theta
+        pairs = self.pairs
+        right = pairs.combine(self.A, self.targets) + self.jitter * self.theta
         right[:, :-1] += self.sigma * centre
         self.theta = (self.inverses @ right[:, :, None])[:, :, 0]
-        self.scores, self.b = tasks.scores(self.A, self.theta), self.theta[:, -1]
+        self.scores, self.b = pairs.scores(self.A, self.theta), self.theta[:, -1]
         self.targets = loops.update_margins(
-            self.scores, tasks.signs, self.weights, self.z, self.alpha, RELAXATION
+            self.scores, pairs.signs, self.weights, self.z, self.alpha, RELAXATION
         )
         return self.theta[:, :-1]
 
@@ -82,24 +82,24 @@ class LeastSquares:
 
         Large features magnify the last errors in α, which would spoil the bound that it gives.
         """
-        tasks, alpha = self.tasks, self.alpha
+        pairs, alpha = self.pairs, self.alpha
         room = 100 * np.minimum(alpha, 1 - alpha)
-        miss = np.column_stack([V, np.zeros(tasks.m)]) - tasks.combine(self.A, alpha)
+        miss = np.column_stack([V, np.zeros(pairs.m)]) - pairs.combine(self.A, alpha)
         move = (self._invert(room)[0] @ miss[:, :, None])[:, :, 0]
-        return np.clip(alpha + room * tasks.signs * tasks.scores(self.A, move), 0, 1)
+        return np.clip(alpha + room * pairs.signs * pairs.scores(self.A, move), 0, 1)
 
     def _invert(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each task's (Σ weight · a aᵀ + σI)⁻¹, and the jitter added to keep it invertible."""
-        tasks, width = self.tasks, self.A.shape[1]
-        normal = np.zeros((tasks.m, width, width))
+        """Each pair's (Σ weight · a aᵀ + σI)⁻¹, and the jitter added to keep it invertible."""
+        pairs, width = self.pairs, self.A.shape[1]
+        normal = np.zeros((pairs.m, width, width))
         if self.products:
             products, i, j = self.products
-            normal[:, i, j] = normal[:, j, i] = tasks.combine(products, weights * tasks.signs)
+            normal[:, i, j] = normal[:, j, i] = pairs.combine(products, weights * pairs.signs)
         else:
-            for matrix, part in zip(normal, tasks.slices, strict=True):
+            for matrix, part in zip(normal, pairs.slices, strict=True):
                 for first in range(part.start, part.stop, _ROWS_AT_ONCE):
                     some = slice(first, min(first + _ROWS_AT_ONCE, part.stop))
-                    B = loops.scaled_rows(self.A, tasks.rows[some], weights[some])
+                    B = loops.scaled_rows(self.A, pairs.rows[some], weights[some])
                     matrix += B.T @ B
         diagonal = np.einsum("ijj->ij", normal)
         jitter = 1e-13 * diagonal
@@ -118,8 +118,8 @@ class Sweeps:
     rounding error that woke one would change every later draw, and results would vary by machine.
     """
 
-    def __init__(self, X: Any, tasks: Tasks, b: np.ndarray, alpha: np.ndarray) -> None:
-        self.X, self.tasks, self.alpha, self.b = X, tasks, alpha.copy(), b.copy()
+    def __init__(self, X: Any, pairs: Pairs, b: np.ndarray, alpha: np.ndarray) -> None:
+        self.X, self.pairs, self.alpha, self.b = X, pairs, alpha.copy(), b.copy()
         self.norms = row_norms(X, squared=True)
         self.rng, self.rounds = np.random.default_rng(0), 0
 
@@ -129,16 +129,16 @@ class Sweeps:
         # A sweep moves α by about σ / ‖x‖², so σ must not follow small lambdas all the way down.
         self.sigma = 2.5 * max(curvature, np.sqrt(0.02 * size * curvature))
         self.bias = 0.1 * size + 0.2 * self.sigma
-        self.pull = self.tasks.combine(self.X, self.alpha) / self.sigma
+        self.pull = self.pairs.combine(self.X, self.alpha) / self.sigma
         self.busy = np.ones(len(self.alpha), dtype=bool)
         self.b_when_woken, self.rounds = self.b.copy(), self.rounds + 1
 
     def step(self, centre: np.ndarray) -> np.ndarray:
-        tasks, W = self.tasks, centre + self.pull
+        pairs, W = self.pairs, centre + self.pull
         # The intercept is pulled towards its last value, not towards 0, so Σ α y tends to 0.
-        self.b += self.bias / self.sigma * tasks.sums(self.alpha * tasks.signs)
+        self.b += self.bias / self.sigma * pairs.sums(self.alpha * pairs.signs)
         for i in np.flatnonzero(np.abs(self.b - self.b_when_woken) > 0.15):  # its margins moved
-            self.busy[tasks.slices[i]], self.b_when_woken[i] = True, self.b[i]
+            self.busy[pairs.slices[i]], self.b_when_woken[i] = True, self.b[i]
         self._sweep(W, min(2 + self.rounds // 8, 8))  # a hard problem needs exacter steps
         np.subtract(W, centre, out=self.pull)
         return W
@@ -148,39 +148,39 @@ class Sweeps:
 
 
 class SparseSweeps(Sweeps):
-    """A task at a time, so that its long w stays in the processor's cache."""
+    """A pair at a time, so that its long w stays in the processor's cache."""
 
-    def __init__(self, X: Any, tasks: Tasks, b: np.ndarray, alpha: np.ndarray) -> None:
-        super().__init__(X, tasks, b, alpha)
+    def __init__(self, X: Any, pairs: Pairs, b: np.ndarray, alpha: np.ndarray) -> None:
+        super().__init__(X, pairs, b, alpha)
         # Unsigned indices spare the loop its test for negative ones.
         self.arrays = X.data, X.indices.astype(np.uint32), X.indptr.astype(np.intp)
 
     def _sweep(self, W: np.ndarray, times: int) -> None:
-        fixed = *self.arrays, self.norms, self.tasks.rows, self.tasks.signs
-        for i, part in enumerate(self.tasks.slices):
+        fixed = *self.arrays, self.norms, self.pairs.rows, self.pairs.signs
+        for i, part in enumerate(self.pairs.slices):
             order = np.arange(part.start, part.stop)
             for _ in range(times):
                 self.rng.shuffle(order)
-                self.b[i] = loops.sweep_task(
+                self.b[i] = loops.sweep_pair(
                     *fixed, order, self.busy, self.alpha, W[i], self.b[i], self.sigma, self.bias
                 )
 
 
 class DenseSweeps(Sweeps):
-    """A row at a time, so that it is fetched from memory once for all its tasks."""
+    """A row at a time, so that it is fetched from memory once for all its pairs."""
 
-    def __init__(self, X: Any, tasks: Tasks, b: np.ndarray, alpha: np.ndarray) -> None:
-        super().__init__(X, tasks, b, alpha)
-        self.by_row = np.argsort(tasks.rows, kind="stable")
-        self.owners = np.arange(tasks.m).repeat(tasks.sizes)[self.by_row].reshape(tasks.n, -1)
-        self.signs = tasks.signs[self.by_row]
+    def __init__(self, X: Any, pairs: Pairs, b: np.ndarray, alpha: np.ndarray) -> None:
+        super().__init__(X, pairs, b, alpha)
+        self.by_row = np.argsort(pairs.rows, kind="stable")
+        self.owners = np.arange(pairs.m).repeat(pairs.sizes)[self.by_row].reshape(pairs.n, -1)
+        self.signs = pairs.signs[self.by_row]
 
     def _sweep(self, W: np.ndarray, times: int) -> None:
         fixed = self.X, self.norms, self.owners, self.signs
-        # In the order of tasks, each of a row's entries would be a fetch from memory of its own.
+        # In the order of pairs, each of a row's entries would be a fetch from memory of its own.
         busy, alpha = self.busy[self.by_row], self.alpha[self.by_row]
         n_calls = 1 + len(alpha) * W.shape[1] // 10**9  # for Ctrl-C
         for _ in range(times):
-            for order in np.array_split(self.rng.permutation(self.tasks.n), n_calls):
+            for order in np.array_split(self.rng.permutation(self.pairs.n), n_calls):
                 loops.sweep_rows(*fixed, order, busy, alpha, W, self.b, self.sigma, self.bias)
         self.busy[self.by_row], self.alpha[self.by_row] = busy, alpha

@@ -61,7 +61,7 @@ def _ascend(
 
 
 @_compiled
-def sweep_task(
+def sweep_pair(
     data: Array,
     indices: Array,
     indptr: Array,
@@ -76,7 +76,7 @@ def sweep_task(
     sigma: float,
     bias: float,
 ) -> float:
-    """Dual coordinate ascent on the busy entries in `order`, all of one task of a CSR matrix.
+    """Dual coordinate ascent on the busy entries in `order`, all of one pair. X is a CSR matrix.
 
     Updates busy, alpha and w. Returns the new intercept, a feature whose square is `bias`.
     """
@@ -98,7 +98,7 @@ def sweep_task(
 def sweep_rows(
     X: Array,
     norms: Array,
-    tasks: Array,
+    pairs: Array,
     signs: Array,
     order: Array,
     busy: Array,
@@ -110,12 +110,12 @@ def sweep_rows(
 ) -> None:
     """The same ascent on the busy entries of these rows of a dense X. Updates busy, alpha, W and b.
 
-    The entries come row after row, and those of row r belong to the tasks ``tasks[r]``.
+    The entries come row after row, and those of row r belong to the pairs ``pairs[r]``.
     """
     for row in order:
         x = X[row]
-        for place in range(tasks.shape[1]):
-            k, i = row * tasks.shape[1] + place, tasks[row, place]
+        for place in range(pairs.shape[1]):
+            k, i = row * pairs.shape[1] + place, pairs[row, place]
             if busy[k]:
                 w, score = W[i], b[i]
                 for j in range(len(x)):
@@ -125,3 +125,6 @@ def sweep_rows(
                     b[i] += step * bias
                     for j in range(len(x)):
                         w[j] += step * x[j]
+
+
+sweep_task = sweep_pair  # its name in version 0.1.0

@@ -17,8 +17,8 @@ from tqdm import tqdm
 from marginbook.mdc import solvers
 from marginbook.mdc.feature_map import FeatureMap, kernel_function
 from marginbook.mdc.labels import encode_labels
-from marginbook.mdc.metrics import hamming_score
-from marginbook.mdc.pairs import Tasks, class_pairs, vote
+from marginbook.mdc.metrics import _score, hamming_score
+from marginbook.mdc.pairs import Pairs, class_pairs, vote
 from marginbook.mdc.penalties import Nuclear, covariance
 from marginbook.validation import (
     check_choice,
@@ -177,8 +177,7 @@ class M3MDC(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The Hamming score: the share of all labels that are predicted rightly."""
-        predicted = pd.DataFrame(self.predict(X), columns=self._labels.names)
-        return hamming_score(y, predicted, sample_weight=sample_weight)
+        return _score(hamming_score, self, X, y, sample_weight=sample_weight)
 
     def correlations(self) -> pd.DataFrame:
         """`covariance_` scaled to a unit diagonal, with each pair named "dimension: a vs b".
@@ -226,11 +225,11 @@ class M3MDC(ClassifierMixin, BaseEstimator):
     def _fit(self, X: Any, y: Any) -> None:
         X = self._check(X, reset=True)
         self._labels, codes = encode_labels(y, X.shape[0])
-        tasks = Tasks(self._labels, codes)
+        pairs = Pairs(self._labels, codes)
         width = X.shape[1] if self.kernel == "linear" else min(X.shape[0], self.n_components)
-        if max(tasks.m, 1) * width > MAX_WEIGHTS:
+        if max(pairs.m, 1) * width > MAX_WEIGHTS:
             raise ValueError(
-                f"{tasks.m:,} pairs of classes with {width:,} features each pass the limit of "
+                f"{pairs.m:,} pairs of classes with {width:,} features each pass the limit of "
                 f"{MAX_WEIGHTS:,} weights"
             )
         self.feature_map_ = None
@@ -239,28 +238,28 @@ class M3MDC(ClassifierMixin, BaseEstimator):
             rng = check_random_state(self.random_state)
             self.feature_map_ = FeatureMap(X, kernel, self.n_components, rng)
             X = self.feature_map_(X)
-        self._solve(X, tasks)
+        self._solve(X, pairs)
         classes = [column.tolist() for column in self._labels.classes]
         self.pairs_ = [(j, classes[j][a], classes[j][b]) for j, a, b in class_pairs(self._labels)]
         self.classes_, self.covariance_ = self._labels.public_classes, covariance(self.coef_)
 
-    def _solve(self, X: Any, tasks: Tasks) -> None:
+    def _solve(self, X: Any, pairs: Pairs) -> None:
         began, history = time.perf_counter(), []
-        W, alpha = np.zeros((tasks.m, X.shape[1])), np.zeros(len(tasks.rows))
+        W, alpha = np.zeros((pairs.m, X.shape[1])), np.zeros(len(pairs.rows))
         warm = self.warm_start and hasattr(self, "coef_") and self.coef_.shape == W.shape
-        if warm and [*map(len, self.multipliers_)] == [*tasks.sizes] != []:
+        if warm and [*map(len, self.multipliers_)] == [*pairs.sizes] != []:
             W, alpha = self.coef_, np.concatenate(self.multipliers_)
         X, mean, basis = solvers.simplify(X)
-        last = solvers.Solution(W @ basis, np.zeros(tasks.m), 0.0, alpha, 0.0)
-        if tasks.m:
-            problem = solvers.Problem(X, tasks, Nuclear(float(self.lambda1), float(self.lambda2)))
+        last = solvers.Solution(W @ basis, np.zeros(pairs.m), 0.0, alpha, 0.0)
+        if pairs.m:
+            problem = solvers.Problem(X, pairs, Nuclear(float(self.lambda1), float(self.lambda2)))
             rounds = solvers.rounds(problem, last.W, alpha, self.solver, self.tol, self.max_iter)
             for last in _with_progress(rounds) if self.verbose else rounds:
                 history.append((last.objective, last.bound, last.gap, time.perf_counter() - began))
         self.coef_ = np.ascontiguousarray(last.W @ basis.T)
         self.intercept_ = last.b - self.coef_ @ mean
         self.objective_, self.duality_gap_ = last.objective, last.gap
-        self.multipliers_ = [last.alpha[part] for part in tasks.slices]
+        self.multipliers_ = [last.alpha[part] for part in pairs.slices]
         self.n_iter_ = len(history)
         index = pd.RangeIndex(1, len(history) + 1, name="round")
         self.history_ = pd.DataFrame(history, index, ["objective", "bound", "gap", "seconds"])

@@ -28,11 +28,11 @@ def class_pairs(labels: Labels) -> list[tuple[int, int, int]]:
     return [(j, *pair) for j, k in enumerate(sizes) for pair in combinations(range(k), 2)]
 
 
-class Tasks:
-    """The m binary tasks, end to end.
+class Pairs:
+    """The rows of each of the m pairs of classes, end to end.
 
     Entry k stands for row ``rows[k]`` of X, with the label ``signs[k]``.
-    Task i has the entries ``slices[i]``, which run from ``bounds[i]`` to ``bounds[i + 1]``.
+    Pair i has the entries ``slices[i]``, which run from ``bounds[i]`` to ``bounds[i + 1]``.
     """
 
     def __init__(self, labels: Labels, codes: np.ndarray) -> None:
@@ -56,15 +56,15 @@ class Tasks:
         self._cells = (np.arange(self.m) % self._height * self.n).repeat(self.sizes) + self.rows
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """The sum of one value an entry over each task."""
+        """The sum of one value an entry over each pair."""
         return np.add.reduceat(values, self.bounds[:-1])
 
     def scores(self, X: Any, W: np.ndarray) -> np.ndarray:
-        """⟨wᵢ, x⟩ for each entry. W has a row for each task."""
+        """⟨wᵢ, x⟩ for each entry. W has a row for each pair."""
         return np.concatenate([(W[i] @ X.T).take(self._cells[k]) for i, k in self._blocks()])
 
     def combine(self, X: Any, alpha: np.ndarray) -> np.ndarray:
-        """Σ α y x for each task, as an (m, d) array."""
+        """Σ α y x for each pair, as an (m, d) array."""
         V = np.empty((self.m, X.shape[1]))
         for i, k in self._blocks():
             table = scatter((i.stop - i.start) * self.n, self._cells[k], alpha[k], self.signs[k])
@@ -72,10 +72,13 @@ class Tasks:
         return V
 
     def _blocks(self) -> Iterator[tuple[slice, slice]]:
-        """Runs of tasks, with their entries, that are short enough for one matrix product."""
+        """Runs of pairs, with their entries, that are short enough for one matrix product."""
         for first in range(0, self.m, self._height):
             last = min(first + self._height, self.m)
             yield slice(first, last), slice(self.bounds[first], self.bounds[last])
+
+
+Tasks = Pairs  # its name in version 0.1.0
 
 
 def vote(labels: Labels, margins: np.ndarray) -> np.ndarray:
@@ -114,5 +117,5 @@ def one_vs_one_tasks(X: Any, Y: Any) -> list[tuple[Any, np.ndarray]]:
     """
     check_sparse(X)
     X = check_array(X, accept_sparse="csr", dtype=np.float64)
-    tasks = Tasks(*encode_labels(Y, X.shape[0]))
-    return [(X[tasks.rows[part]], tasks.signs[part]) for part in tasks.slices]
+    pairs = Pairs(*encode_labels(Y, X.shape[0]))
+    return [(X[pairs.rows[part]], pairs.signs[part]) for part in pairs.slices]

@@ -1,4 +1,4 @@
-"""M3MDC's penalty Ω, with C at its optimum or held fixed. W is (m, d) here: a row for each task.
+"""M3MDC's penalty Ω, with C at its optimum or held fixed. W is (m, d) here: a row for each pair.
 
 Each form has its value, its Fenchel conjugate Ω*(V) = max ⟨V, W⟩ − Ω(W), and ``shrink(P, sigma)``,
 the W that minimises Ω(W) + σ/2 ‖W‖² − ⟨P, W⟩.
@@ -19,7 +19,7 @@ def _singular_values(W: np.ndarray) -> np.ndarray:
 
 
 def covariance(W: np.ndarray) -> np.ndarray:
-    """The C step: the root of the tasks' Gram matrix, scaled to trace 1. I/m if W is zero."""
+    """The C step: the root of the pairs' Gram matrix, scaled to trace 1. I/m if W is zero."""
     if not W.any():
         return np.eye(len(W)) / max(len(W), 1)
     basis, values = np.linalg.svd(W, full_matrices=False)[:2]

@@ -1,4 +1,4 @@
-"""M3MDC's two solvers. W is (m, d) here: a row for each task."""
+"""M3MDC's two solvers. W is (m, d) here: a row for each pair."""
 
 import warnings
 from collections.abc import Iterator
@@ -17,15 +17,30 @@ from marginbook.mdc.hinge import (
     SparseSweeps,
     Sweeps,
 )
-from marginbook.mdc.pairs import Tasks
+from marginbook.mdc.pairs import Pairs
 from marginbook.mdc.penalties import Penalty, Quadratic, covariance
 
 NARROW = 128  # up to this many features, least squares is always the quicker step
 _MAX_NUMBERS = 60_000_000  # the most numbers that least squares may hold
 
 
+class Primal(NamedTuple):
+    """Hyperplanes with their objective."""
+
+    W: np.ndarray
+    b: np.ndarray
+    objective: float
+
+
+class Dual(NamedTuple):
+    """Feasible multipliers with their dual objective."""
+
+    alpha: np.ndarray
+    bound: float
+
+
 class Solution(NamedTuple):
-    """Hyperplanes with their objective, and feasible multipliers with their dual objective."""
+    """A `Primal` and a `Dual`, side by side."""
 
     W: np.ndarray
     b: np.ndarray
@@ -43,24 +58,23 @@ class Problem(NamedTuple):
     """Minimise Σ hinge + Ω(W). The dual: maximise Σ α − Ω*(Σ α y x), 0 ≤ α ≤ 1, Σ α y = 0."""
 
     X: Any
-    tasks: Tasks
+    pairs: Pairs
     penalty: Penalty
 
-    def primal(
-        self, W: np.ndarray, b: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray, float]:
+    def primal(self, W: np.ndarray, b: np.ndarray | None = None) -> Primal:
         """W, b and their objective. If b is not given, it comes from the KKT conditions."""
-        W, tasks = self.penalty.admit(W), self.tasks
-        scores = tasks.scores(self.X, W)
+        W, pairs = self.penalty.admit(W), self.pairs
+        scores = pairs.scores(self.X, W)
         if b is None:
-            b = np.array([_intercept(scores[part], tasks.signs[part]) for part in tasks.slices])
-        losses = np.maximum(1 - tasks.signs * (scores + b.repeat(tasks.sizes)), 0)
-        return W, b.copy(), float(losses.sum() + self.penalty.value(W))
+            b = np.array([_intercept(scores[part], pairs.signs[part]) for part in pairs.slices])
+        losses = np.maximum(1 - pairs.signs * (scores + b.repeat(pairs.sizes)), 0)
+        return Primal(W, b.copy(), float(losses.sum() + self.penalty.value(W)))
 
-    def dual(self, alpha: np.ndarray) -> tuple[np.ndarray, float]:
+    def dual(self, alpha: np.ndarray) -> Dual:
         """A feasible point near to an α in the box, and its dual objective."""
-        alpha = _balanced(self.tasks, alpha)
-        return alpha, float(alpha.sum() - self.penalty.conjugate(self.tasks.combine(self.X, alpha)))
+        alpha = _balanced(self.pairs, alpha)
+        conjugate = self.penalty.conjugate(self.pairs.combine(self.X, alpha))
+        return Dual(alpha, float(alpha.sum() - conjugate))
 
     def solution(self, W: np.ndarray, alpha: np.ndarray) -> Solution:
         return Solution(*self.primal(W), *self.dual(alpha))
@@ -77,47 +91,47 @@ def _intercept(scores: np.ndarray, signs: np.ndarray) -> float:
     return (kinks[:k].max() + kinks[k]) / 2
 
 
-def _balanced(tasks: Tasks, alpha: np.ndarray) -> np.ndarray:
-    """α with Σ α y = 0 in each task. Free multipliers give way first, then the heavier class."""
-    signs, room = tasks.signs, np.minimum(alpha, 1 - alpha)
-    share = tasks.sums(alpha * signs) / np.maximum(tasks.sums(room), 1e-100)
-    alpha = alpha - signs * room * share.clip(-1, 1).repeat(tasks.sizes)
+def _balanced(pairs: Pairs, alpha: np.ndarray) -> np.ndarray:
+    """α with Σ α y = 0 in each pair. Free multipliers give way first, then the heavier class."""
+    signs, room = pairs.signs, np.minimum(alpha, 1 - alpha)
+    share = pairs.sums(alpha * signs) / np.maximum(pairs.sums(room), 1e-100)
+    alpha = alpha - signs * room * share.clip(-1, 1).repeat(pairs.sizes)
     if np.abs(share).max() > 1:
-        excess, total = tasks.sums(alpha * signs), tasks.sums(alpha)
-        surplus = (2 * excess / np.maximum(total + np.abs(excess), 1e-100)).repeat(tasks.sizes)
+        excess, total = pairs.sums(alpha * signs), pairs.sums(alpha)
+        surplus = (2 * excess / np.maximum(total + np.abs(excess), 1e-100)).repeat(pairs.sizes)
         alpha *= 1 - (signs * surplus).clip(0, 1)
     return alpha
 
 
-def _sweep_rounds(X: Any, tasks: Tasks) -> float:
+def _sweep_rounds(X: Any, pairs: Pairs) -> float:
     """How long to try coordinate ascent: until it has cost about what least squares would."""
     n, d = X.shape
-    if tasks.m * d * d + sparse.issparse(X) * n * d > _MAX_NUMBERS:
+    if pairs.m * d * d + sparse.issparse(X) * n * d > _MAX_NUMBERS:
         return np.inf
-    work = d * d * n * (1 + 2 * d / tasks.sizes.mean())
+    work = d * d * n * (1 + 2 * d / pairs.sizes.mean())
     return 0 if d <= NARROW else min(work // (25 * max(X.size, 1)), 100)
 
 
 def admm(problem: Problem, start: Solution) -> Iterator[Solution]:
     """Split W between the losses and the penalty. Yields the best points so far, once a round."""
-    X, tasks, penalty = problem
+    X, pairs, penalty = problem
     best, Z, boost = start, start.W, 1.0
-    V = tasks.combine(X, start.alpha)  # the multiplier of the constraint W = Z
+    V = pairs.combine(X, start.alpha)  # the multiplier of the constraint W = Z
     softest = penalty.lambda1 + penalty.lambda2
     curvature = penalty.lambda1 + penalty.lambda2 * max(min(Z.shape) / 2, 1)
-    switch = _sweep_rounds(X, tasks)
+    switch = _sweep_rounds(X, pairs)
     hinge: Sweeps | LeastSquares
     if switch:
         sweeps = SparseSweeps if sparse.issparse(X) else DenseSweeps
-        hinge = sweeps(X, tasks, start.b, start.alpha)
+        hinge = sweeps(X, pairs, start.b, start.alpha)
     for number in count():
         if number == switch:
             gap = best.objective - best.bound
-            hinge = LeastSquares(X, tasks, best.W, best.b, best.alpha, gap)
-            Z, V = best.W, tasks.combine(X, best.alpha)
+            hinge = LeastSquares(X, pairs, best.W, best.b, best.alpha, gap)
+            Z, V = best.W, pairs.combine(X, best.alpha)
         if Z.any():
             curvature = float(np.linalg.norm(V) / np.linalg.norm(Z))
-            curvature = min(max(curvature, softest), softest * tasks.m)
+            curvature = min(max(curvature, softest), softest * pairs.m)
         hinge.prepare(boost * curvature)
         sigma = hinge.sigma
         # ADMM is sure to converge only while its weights stay fixed, so late rounds are longer.
@@ -131,15 +145,16 @@ def admm(problem: Problem, start: Solution) -> Iterator[Solution]:
             apart, moved = np.linalg.norm(W - Z), np.linalg.norm(Z - before)
             factor = 2 if apart > 2 * moved else 0.5 if apart < moved / 2 else 1
             boost = min(max(boost * factor, 0.25), 1024)
-        primals = [best[:3], problem.primal(Z, hinge.b)]
-        duals = [best[3:], problem.dual(hinge.alpha)]
+        primals = [Primal(best.W, best.b, best.objective), problem.primal(Z, hinge.b)]
+        duals = [Dual(best.alpha, best.bound), problem.dual(hinge.alpha)]
         if number >= 4:  # with large features, W is the better of the two
             primals.append(problem.primal(W, hinge.b))
         if number >= PATIENCE:  # next to a tiny objective, margins of 0.99999 are a large loss
             primals += [problem.primal(W * k, hinge.b * k) for k in (1 + 2e-5, 1 + 1e-7)]
         if isinstance(hinge, LeastSquares) and age >= 6:
             duals.append(problem.dual(hinge.polished(V)))
-        best = Solution(*min(primals, key=lambda p: p[2]), *max(duals, key=lambda p: p[1]))
+        primal, dual = min(primals, key=lambda p: p.objective), max(duals, key=lambda d: d.bound)
+        best = Solution(*primal, *dual)
         yield best
 
 
@@ -149,9 +164,9 @@ def alternation(problem: Problem, last: Solution, tol: float) -> Iterator[Soluti
     The QP for a fixed C is too large to form, so `admm` solves it, to a gap of `tol` / 10 against
     the poster's dual. What is yielded is judged by the whole problem's objective and dual.
     """
-    X, tasks, penalty = problem
+    X, pairs, penalty = problem
     while True:
-        fixed = Problem(X, tasks, Quadratic(penalty.lambda1, penalty.lambda2, covariance(last.W)))
+        fixed = Problem(X, pairs, Quadratic(penalty.lambda1, penalty.lambda2, covariance(last.W)))
         for step in islice(admm(fixed, fixed.solution(last.W, last.alpha)), 200):
             if step.gap <= max(tol / 10, 1e-8):
                 break
