@@ -6,8 +6,11 @@ import pytest
 from scipy import sparse
 from sklearn import metrics
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from marginbook.mdc import M3MDC, BinaryRelevance
 from marginbook.mdc.metrics import SCORERS, exact_match, hamming_score, sub_exact_match
 
 Y = [[0, 2], [1, 0], [2, 1]]
@@ -94,3 +97,29 @@ def test_scorers_take_dimensions_of_unequal_size():
     assert [found[f"test_{name}"][0] for name in SCORERS] == expected
     search = GridSearchCV(tree, {"max_depth": [1, 4]}, scoring=SCORERS["exact_match"])
     assert search.fit(X, labels).best_params_ == {"max_depth": 4}
+
+
+ROWS = np.array([[0.0], [1], [8], [9]] * 2)
+OPPOSITES = pd.DataFrame({"low": [1, 1, 0, 0] * 2, "high": [0, 0, 1, 1] * 2})
+
+
+def scaled(model):
+    return make_pipeline(StandardScaler(), model)
+
+
+@pytest.mark.parametrize("kind", [M3MDC, BinaryRelevance])
+@pytest.mark.parametrize(
+    "wrap", [lambda model: model, scaled, lambda model: GridSearchCV(scaled(model), {}, cv=2)]
+)
+def test_score_and_scorers_match_columns_by_name(kind, wrap):
+    model, swapped = wrap(kind()).fit(ROWS, OPPOSITES), OPPOSITES[["high", "low"]]
+    for labels, expected in [(OPPOSITES, 1), (swapped, 1), (swapped.to_numpy(), 0)]:
+        assert model.score(ROWS, labels) == expected
+        assert SCORERS["hamming_score"](model, ROWS, labels) == expected
+        assert SCORERS["exact_match"](model, ROWS, labels) == expected
+
+
+def test_a_model_that_keeps_no_names_is_scored_by_position():
+    model = scaled(DecisionTreeClassifier()).fit(ROWS, OPPOSITES)
+    assert SCORERS["hamming_score"](model, ROWS, OPPOSITES) == 1
+    assert SCORERS["hamming_score"](model, ROWS, OPPOSITES[["high", "low"]]) == 0

@@ -4,7 +4,6 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -14,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from marginbook.mdc.chains import Chain, best_partition, error_dependence
 from marginbook.mdc.labels import encode_labels
-from marginbook.mdc.metrics import hamming_score
+from marginbook.mdc.metrics import _score, hamming_score
 from marginbook.validation import check_count, check_sparse
 
 __all__ = ["BinaryRelevance", "EnsembleChains", "EnsemblePowersets", "EnsembleSuperClasses"]
@@ -62,8 +61,7 @@ class _Baseline(MultiOutputMixin, ClassifierMixin, BaseEstimator):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The Hamming score: the share of all labels that are predicted rightly."""
-        predicted = pd.DataFrame(self.predict(X), columns=self._labels.names)
-        return hamming_score(y, predicted, sample_weight=sample_weight)
+        return _score(hamming_score, self, X, y, sample_weight=sample_weight)
 
     def _check_rows(self, X: Any) -> Any:
         if sparse.issparse(X):

@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.pipeline import Pipeline
+
+from marginbook.mdc.labels import Labels
 
 __all__ = ["SCORERS", "exact_match", "hamming_score", "sub_exact_match"]
 
@@ -67,8 +70,14 @@ def sub_exact_match(
 
 
 def _score(metric: Callable[..., float], estimator: Any, X: Any, Y: Any, **options: Any) -> float:
+    """Score a fitted model: the one path of `SCORERS` and of every ``score`` method here."""
     # `make_scorer` inspects `classes_`, and can fail when they mix text with numbers.
-    return metric(Y, estimator.predict(X), **options)
+    predicted = estimator.predict(X)
+    while isinstance(estimator, Pipeline) or hasattr(estimator, "best_estimator_"):
+        estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.best_estimator_
+    if isinstance(labels := getattr(estimator, "_labels", None), Labels):
+        predicted = pd.DataFrame(predicted, columns=labels.names)
+    return metric(Y, predicted, **options)
 
 
 #: The three scores by name, for ``cross_validate(scoring=SCORERS)`` or
