@@ -230,10 +230,10 @@ def test_a_changed_cost_takes_effect_on_the_next_row():
 def test_new_classes_leave_the_old_weights_alone():
     X, y = stream(2)
     model = GrowingTwoViewPA(3, average=True).fit(X, np.array(["b", "d"])[y])
-    before = model._model[1].copy()
+    before = model._model.weights.copy()
     model.partial_fit(np.zeros((2, 8)), ["calculus", "a"])
     assert model.classes_.tolist() == ["a", "b", "calculus", "d"]
-    assert_array_equal(model._model[1][:, [1, 3]], before)
+    assert_array_equal(model._model.weights[:, [1, 3]], before)
     with pytest.raises(ValueError, match="text and numbers"):
         model.partial_fit(X[:1], [7])
 

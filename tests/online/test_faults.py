@@ -2,6 +2,7 @@
 
 import pickle
 
+import joblib
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -139,3 +140,16 @@ def test_an_interrupt_between_compiled_calls_changes_nothing(monkeypatch, method
     with pytest.raises(KeyboardInterrupt):
         getattr(model, method)(-X, y)
     assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize("n_rows", [1, 3])
+@pytest.mark.parametrize("mmap_mode", [None, "r"])
+def test_a_model_saved_with_a_plain_tuple_goes_on_learning(tmp_path, mmap_mode, n_rows):
+    model, saved = (TwoViewPA(average=True, random_state=0).fit(X, y) for _ in range(2))
+    saved._model = tuple(saved._model)
+    joblib.dump(saved, tmp_path / "model")
+    loaded = joblib.load(tmp_path / "model", mmap_mode=mmap_mode)
+    assert (loaded.decision_function(X) == model.decision_function(X)).all()
+    for learner in (model, loaded):
+        learner.partial_fit(sp.csr_array(-X[:n_rows]), y[:n_rows])
+    assert loaded.n_rounds_ == 3 + n_rows and (loaded.coef_ == model.coef_).all()

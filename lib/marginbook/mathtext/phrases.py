@@ -43,7 +43,8 @@ def tag_words(document: str) -> list[tuple[str, str]]:
     [('a', 'DT'), ('prime', 'JJ'), ('ideal', 'NN')]
     """
     words = _WORD.findall(" $ ".join(split_stretches(document)[0]))
-    tags = [tag for _, tag in _tools()[0](words)] if words else []
+    find_tags, _ = _tools()
+    tags = [tag for _, tag in find_tags(words)] if words else []
     words = [word.lower().replace("’", "'") for word in words]
     for i, word in enumerate(words):
         if word in _VAGUE:
@@ -93,7 +94,8 @@ def noun_phrases(document: str) -> list[str]:
 @cache
 def _chunks(tags: tuple[str, ...]) -> list[tuple[int, int]]:
     """Where NLTK finds noun phrases in a run of at most `_LONGEST` tags of two kinds."""
-    tree = _tools()[1].parse(list(enumerate(tags)))
+    _, chunker = _tools()
+    tree = chunker.parse(list(enumerate(tags)))
     return [(np_[0][0], np_[-1][0] + 1) for np_ in tree.subtrees(lambda t: t.label() == "NP")]
 
 

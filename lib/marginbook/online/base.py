@@ -1,7 +1,7 @@
 """What the PA estimators share: the model's arrays, fitting, and prediction."""
 
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,38 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _INDICES = (np.dtype(np.int32), np.dtype(np.int64))
 
 
+class Model(NamedTuple):
+    """The arrays that `loops` describes. Give numba a plain tuple: it is slow to type this one."""
+
+    bounds: np.ndarray
+    weights: np.ndarray
+    sums: np.ndarray
+    state: np.ndarray
+
+    @property
+    def eta(self) -> np.ndarray:
+        return self.state[:-1]
+
+    @property
+    def n_rounds(self) -> float:
+        return self.state[-1]
+
+
+class Step(NamedTuple):
+    """How a round is solved: the code of a rule in `loops`, C, γ and 1/ζ."""
+
+    rule: int
+    C: float
+    gamma: float = 0.0
+    rate: float = 0.0
+
+
 class OnlineClassifier(ClassifierMixin, BaseEstimator):
-    """A linear classifier over views, trained a row at a time. `loops` describes its arrays."""
+    """A linear classifier over views, trained a row at a time."""
 
     classes_: np.ndarray
     n_features_in_: int
-    _model: tuple[np.ndarray, ...]
+    _model: Model
 
     #: Reads the parameters that a round depends on, so that a change can be noticed cheaply.
     _round_parameters: attrgetter
@@ -46,12 +72,17 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         self.n_epochs, self.shuffle, self.random_state = n_epochs, shuffle, random_state
         self.average, self.fit_intercept, self.trace = average, fit_intercept, trace
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_model" in state:  # version 0.1.0 saved a plain tuple
+            self._model = Model(*self._model)
+
     def _views(self, n_features: int) -> tuple[list[int], list[float]]:
         """The views' bounds, and their weights at the start."""
         raise NotImplementedError
 
-    def _step(self) -> tuple[int, float, float, float]:
-        """The rule's code, C, γ and 1/ζ."""
+    def _step(self) -> Step:
+        """The checked parameters of a round."""
         raise NotImplementedError
 
     def _n_scores(self, n_classes: int) -> int:
@@ -92,10 +123,10 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
             self._admit(present, named)
             self._read_parameters()
             labels = np.array([self._codes[label] for label in present.tolist()])[labels]
-            if self._rows_per_call(X) < len(labels) or self._settings[0] == loops.PRINTED:
-                self._model = tuple(part.copy() for part in self._model)  # it might stop half-way
+            if self._rows_per_call(X) < len(labels) or self._step().rule == loops.PRINTED:
+                self._model = Model(*(part.copy() for part in self._model))  # it may stop half-way
             else:
-                self._model = tuple(np.require(part, requirements="W") for part in self._model)
+                self._model = Model(*(np.require(part, requirements="W") for part in self._model))
             self._pass(X, labels, np.arange(len(labels)), is_checked=True)
         return self
 
@@ -109,12 +140,20 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
                 and type(y) in (list, np.ndarray, tuple)
                 and len(y) == 1
                 and (classes is None or set(classes) == self._codes.keys())
-                and self._model[1].flags.writeable
+                and (model := self._model).weights.flags.writeable
                 and X.data.dtype in _FLOATS
                 and X.indices.dtype in _INDICES
                 and X.indptr.dtype in _INDICES
                 and loops.train_one(
-                    X.data, X.indices, X.indptr, self._codes[y[0]], self._settings, *self._model
+                    X.data,
+                    X.indices,
+                    X.indptr,
+                    self._codes[y[0]],
+                    self._settings,
+                    model.bounds,  # one by one: unpacking a named tuple costs 5% of this method
+                    model.weights,
+                    model.sums,
+                    model.state,
                 )
             )
         except (KeyError, TypeError, ValueError):
@@ -124,7 +163,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         self._layout = bounds, eta, average, _ = self._read_layout()
         weights = self._zeros(bounds[-1] + len(eta), len(classes))
         sums = np.zeros(weights.shape if average else (0, weights.shape[1]))
-        self._model = (np.array(bounds), weights, sums, np.array([*eta, 0.0]))
+        self._model = Model(np.array(bounds), weights, sums, np.array([*eta, 0.0]))
         self._traces: tuple = ()
         self._set_classes(classes)
         self._read_parameters()
@@ -169,19 +208,19 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         self._checked = self._round_parameters(self) if is_plain else None
 
     def _rows_per_call(self, X: Any) -> int:
-        work_per_row = (X.size / X.shape[0] + 20) * self._model[1].shape[1]
+        work_per_row = (X.size / X.shape[0] + 20) * self._model.weights.shape[1]
         return max(1, int(_WORK_PER_CALL / work_per_row))
 
     def _pass(self, X: Any, labels: np.ndarray, order: np.ndarray, is_checked: bool) -> None:
         """Entries that are not yet checked can raise half-way, so only `fit` may leave them so."""
         rows, size, start = as_rows(X), self._rows_per_call(X), 0
         seen = np.zeros(0 if is_checked else X.shape[1], dtype=np.uint32)
-        width = len(loops.TRACED) + len(self._model[0]) - 1
+        width = len(loops.TRACED) + len(self._model.bounds) - 1
         trace = np.zeros((len(order) if self.trace else 0, width))
         while start < len(order):
             part = slice(start, start + size)
             done = loops.train(
-                rows, labels, order[part], self._model, self._settings, trace[part], seen
+                rows, labels, order[part], tuple(self._model), self._settings, trace[part], seen
             )
             if done == loops.OVERFLOW:
                 raise ValueError("the weights overflowed; rule='printed' has no bound on its step")
@@ -195,8 +234,8 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
 
     def _mean_weights(self, rows: Any = slice(None)) -> np.ndarray:
         """These rows of the weights that predict: the latest, or their mean over all rounds."""
-        _, weights, sums, state = self._model
-        return weights[rows] - sums[rows] / state[-1] if len(sums) else weights[rows].copy()
+        weights, sums, n_rounds = self._model.weights, self._model.sums, self._model.n_rounds
+        return weights[rows] - sums[rows] / n_rounds if len(sums) else weights[rows].copy()
 
     @property
     def coef_(self) -> np.ndarray:
@@ -213,13 +252,13 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
     def view_weights_(self) -> np.ndarray:
         """Each view's current weight η. They sum to 1."""
         check_is_fitted(self)
-        return self._model[3][:-1].copy()
+        return self._model.eta.copy()
 
     @property
     def n_rounds_(self) -> int:
         """The number of rows seen, counting each pass."""
         check_is_fitted(self)
-        return int(self._model[3][-1])
+        return int(self._model.n_rounds)
 
     @property
     def trace_(self) -> pd.DataFrame:
@@ -241,7 +280,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
     def scaled_weights(self, columns: ArrayLike) -> np.ndarray:
         """What a unit in each of these columns adds to each score: its weights times its η."""
         eta, columns = self.view_weights_, np.asarray(columns)
-        views = np.searchsorted(self._model[0], columns, side="right") - 1
+        views = np.searchsorted(self._model.bounds, columns, side="right") - 1
         return eta[views, None] * self._mean_weights(columns)
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from marginbook.online import loops
-from marginbook.online.base import OnlineClassifier
+from marginbook.online.base import Model, OnlineClassifier, Step
 from marginbook.online.inputs import check_labels
 from marginbook.online.steps import RULES
 from marginbook.validation import check_choice, check_count, check_number
@@ -70,9 +70,9 @@ class PassiveAggressive(OnlineClassifier):
     def _views(self, n_features: int) -> tuple[list[int], list[float]]:
         return [0, n_features], [1.0]
 
-    def _step(self) -> tuple[int, float, float, float]:
+    def _step(self) -> Step:
         variant = check_choice("variant", self.variant, _VARIANTS)
-        return _VARIANTS[variant], check_number("C", self.C, 0), 0.0, 0.0
+        return Step(_VARIANTS[variant], check_number("C", self.C, 0))
 
 
 class TwoViewPA(OnlineClassifier):
@@ -137,8 +137,8 @@ class TwoViewPA(OnlineClassifier):
         split = half if self.split is None else check_count("split", self.split, 1, n_features - 1)
         return [0, split, n_features], [eta, 1 - eta]
 
-    def _step(self) -> tuple[int, float, float, float]:
-        return RULES[check_choice("rule", self.rule, RULES)], *_prices(self)
+    def _step(self) -> Step:
+        return Step(RULES[check_choice("rule", self.rule, RULES)], *_prices(self))
 
     @property
     def eta_(self) -> float:
@@ -170,10 +170,10 @@ class GrowingTwoViewPA(TwoViewPA):
             return
         classes, places = check_labels([*self.classes_.tolist(), *new])
         bounds, *old, state = self._model
-        grown = [self._zeros(len(part), len(classes)) for part in old]
-        for wide, part in zip(grown, old, strict=True):
+        weights, sums = (self._zeros(len(part), len(classes)) for part in old)
+        for wide, part in zip((weights, sums), old, strict=True):
             wide[:, places[: part.shape[1]]] = part
-        self._model = (bounds, *grown, state.copy())
+        self._model = Model(bounds, weights, sums, state.copy())
         self._set_classes(classes)
 
 
@@ -245,8 +245,8 @@ class MultiViewPA(OnlineClassifier):
             raise ValueError(f"eta must be {n_views} weights that add up to 1, not {self.eta!r}")
         return bounds, eta
 
-    def _step(self) -> tuple[int, float, float, float]:
-        return loops.CONSENSUS, *_prices(self)
+    def _step(self) -> Step:
+        return Step(loops.CONSENSUS, *_prices(self))
 
     @property
     def eta_(self) -> np.ndarray:

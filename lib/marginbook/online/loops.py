@@ -298,6 +298,12 @@ def _fetch_ahead(rows: tuple, labels: Array, order: Array, t: int) -> None:
             _prefetch(indices, ahead)
 
 
+@_inlined
+def _unpack(settings: Array) -> tuple[int, float, float, float, float]:
+    """The rule's code, C, γ, 1/ζ, and the constant feature: 1 with an intercept, else 0."""
+    return int(settings[0]), settings[1], settings[2], settings[3], settings[4]
+
+
 @_compiled
 def train(
     rows: tuple,
@@ -316,8 +322,9 @@ def train(
     `seen` is empty if the rows have passed `survey`, and then every round is done. Otherwise it
     has a zero for each column, and only the rounds of `_plain_rounds` are done.
     """
-    n_views, n_scores, done = len(model[0]) - 1, model[1].shape[1], 0
-    if n_scores == 1 and settings[0] != CONSENSUS and not rows[3] and not len(trace):
+    (_, _, _, dense), (bounds, weights, _, _), (rule, _, _, _, _) = rows, model, _unpack(settings)
+    n_views, n_scores, done = len(bounds) - 1, weights.shape[1], 0
+    if n_scores == 1 and rule != CONSENSUS and not dense and not len(trace):
         done = _plain_rounds(rows, labels, order, model, settings, seen)
     if len(seen) or done == len(order):
         return done
@@ -336,7 +343,7 @@ def _plain_rounds(
     that is bad or has its views' entries mixed. Returns the number of rounds done.
     """
     (data, indices, indptr, _), (bounds, weights, sums, state) = rows, model
-    rule, C, gamma, rate, one = int(settings[0]), settings[1], settings[2], settings[3], settings[4]
+    rule, C, gamma, rate, one = _unpack(settings)
     split, width, two = bounds[1], bounds[-1], len(bounds) - 2  # `two` is 0 if there is no view B
     for t in range(len(order)):
         _fetch_ahead(rows, labels, order, t)
@@ -390,7 +397,7 @@ def _rounds(
 ) -> bool:
     """The rounds of any model, on checked rows. False if a step was not finite."""
     (data, indices, indptr, dense), (bounds, weights, sums, state) = rows, model
-    rule, C, gamma, rate, one = int(settings[0]), settings[1], settings[2], settings[3], settings[4]
+    rule, C, gamma, rate, one = _unpack(settings)
     n_views, n_scores, scores = len(bounds) - 1, weights.shape[1], both_scores[0]
     norms, u, p, gammas, delta, steps = work[0], work[1], work[2], work[3], work[4], work[5]
 
