@@ -245,3 +245,22 @@ def test_rubbish_gives_a_table_or_a_value_error(tmp_path_factory, pieces):
             assert len(read_table(path)) > 0
         except ValueError as error:
             assert str(error).startswith("rubbish: ")
+
+
+def test_the_limit_of_the_csv_module_is_neither_used_nor_changed(tmp_path):
+    (path := tmp_path / "long.csv").write_text("text,n\n" + "x" * 200_000 + ",1\n")
+    before = csv.field_size_limit(100)
+    try:
+        assert len(read_table(path, header=True)["text"][0]) == 200_000
+        assert csv.field_size_limit() == 100
+    finally:
+        csv.field_size_limit(before)
+
+
+def test_a_very_long_arff_value_needs_quotes(tmp_path):
+    head, value = "@relation r\n@attribute text string\n@data\n", "x" * 200_000
+    (path := tmp_path / "long.arff").write_text(f"{head}'{value}'\n")
+    assert read_table(path)["text"][0] == value
+    path.write_text(f"{head}{value}\n")
+    with pytest.raises(ValueError, match="in quotes"):
+        read_table(path)

@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec, module_from_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,20 @@ _PACKED: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _DAMAGED = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 # What other code pages look like when read as Windows-1252: runs of accents, symbols in words.
 _GARBLED = re.compile(r"[À-ÿ]{4}|[a-z][ŠŽŸˆƒ‡]|[A-Za-z][¡-£¥¦¨¬¯³¶¹¿‚]+[a-z]|[ÂÃ][¡-¿]|â€")
+
+
+def _own_csv() -> Any:
+    """A private instance of the parser behind `csv`, with no limit on the length of a cell.
+
+    The limit belongs to the instance, and the one that `csv` uses serves the whole process.
+    """
+    spec: Any = find_spec("_csv")
+    spec.loader.exec_module(parser := module_from_spec(spec))
+    parser.field_size_limit(2**31 - 1)
+    return parser
+
+
+_CSV = _own_csv()
 
 
 def read_table(
@@ -152,15 +167,14 @@ def _decode(data: bytes, encoding: str | None) -> str:
 
 def _split(lines: list[str], sep: str) -> Iterator[Row]:
     """Rows of cells. Tab-separated files often leave their quotes as plain text."""
-    csv.field_size_limit(2**31 - 1)  # the default would refuse a long document
     if sep == " ":
         lines = [line.strip().replace("\t", " ") for line in lines]
     source, line = (f"{line}\n" for line in lines), 1
-    reader = csv.reader(source, delimiter=sep, skipinitialspace=True, strict=True)
+    reader = _CSV.reader(source, delimiter=sep, skipinitialspace=True, strict=True)
     while line <= len(lines):
         try:
             cells = next(reader)
-        except csv.Error:
+        except _CSV.Error:
             if sep != "\t" or reader.line_num != line:
                 raise ValueError(
                     f"line {line} has a quoted cell that does not end at a {sep!r}: "
@@ -271,6 +285,8 @@ def _arff_frame(lines: list[str]) -> pd.DataFrame:
         content = arff.loads("\n".join(map(tidy, lines)))
     except (arff.ArffException, IndexError) as error:
         raise ValueError(f"not valid ARFF: {error}") from None
+    except csv.Error as error:
+        raise ValueError(f"{error}: put so long a value in quotes") from None
     types = {
         name: pd.CategoricalDtype(dict.fromkeys(kind))
         if isinstance(kind, list)
