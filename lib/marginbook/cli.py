@@ -1,4 +1,4 @@
-"""The ``marginbook`` command: ``reproduce`` runs the notebooks, ``fetch`` fills the data cache."""
+"""The ``marginbook`` command: ``reproduce``, ``redraw`` and ``fetch``."""
 
 import argparse
 import signal
@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+
+from marginbook.paths import cache_dir
 
 __all__ = ["main"]
 
@@ -15,16 +17,19 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("marginbook"))
     commands = parser.add_subparsers(dest="command", required=True)
     reproduce = commands.add_parser("reproduce", help="run notebooks; write figures and tables")
-    reproduce.add_argument(
-        "notebooks", nargs="*", metavar="notebook", help="a number, name or path (default: all)"
-    )
-    reproduce.add_argument(
-        "--out",
-        type=Path,
-        metavar="DIR",
-        help="where to write notebooks/ and figures/ "
-        "(default: in place in a checkout that has all the data, otherwise build/)",
-    )
+    redraw = commands.add_parser("redraw", help="remake figures and tables from stored results")
+    for command, writes, condition in [
+        (reproduce, "notebooks/ and figures/", "that has all the data"),
+        (redraw, "figures/", "if the style is the book's"),
+    ]:
+        which = "a number, name or path (default: all)"
+        command.add_argument("notebooks", nargs="*", metavar="notebook", help=which)
+        where = f"where to write {writes} (default: in place in a checkout {condition}, or build/)"
+        command.add_argument("--out", type=Path, metavar="DIR", help=where)
+    sheet = "a matplotlib style sheet, or the name of one; may be given more than once"
+    redraw.add_argument("--style", action="append", metavar="FILE.mplstyle", help=sheet)
+    redraw.add_argument("--column", type=float, metavar="INCHES", help="a narrow figure's width")
+    redraw.add_argument("--page", type=float, metavar="INCHES", help="a wide figure's width")
     fetch = commands.add_parser("fetch", help="put data sets in the cache, and check their hashes")
     fetch.add_argument("names", nargs="*", metavar="name", help="a data set (default: all)")
     return parser
@@ -37,14 +42,17 @@ def _fetch(names: Sequence[str]) -> bool:
     cache.forget_failures()
     absent = cache.fetch(names)
     ready = len(names) - len(absent)
-    print(f"{ready} of {len(names)} data sets are ready. The cache is {catalogue.cache_dir()}")
+    print(f"{ready} of {len(names)} data sets are ready. The cache is {cache_dir()}")
     return not absent
 
 
-def _reproduce(notebooks: Sequence[str], out: Path | None) -> bool:
-    from marginbook.book.runner import reproduce
+def _run(options: argparse.Namespace) -> bool:
+    from marginbook.book import runner
 
-    return reproduce(notebooks, out)
+    if options.command == "reproduce":
+        return runner.reproduce(options.notebooks, options.out)
+    look = options.style, options.column, options.page
+    return runner.redraw(options.notebooks, options.out, *look)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -54,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if options.command == "fetch":
             return 0 if _fetch(options.names) else 1
-        return 0 if _reproduce(options.notebooks, options.out) else 1
+        return 0 if _run(options) else 1
     except (ValueError, OSError, RuntimeError) as error:
         print(f"marginbook: {error}", file=sys.stderr)
         return 1

@@ -1,5 +1,6 @@
-"""Where the book's own files are, and how any file is written."""
+"""Where data, stored results and output live, and how any file is written."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,32 @@ IN_CHECKOUT = not (_PACKAGE / "_book").is_dir()
 
 #: The folder that holds ``notebooks/``, ``data/`` and ``figures/``.
 ROOT = _PACKAGE.parents[1] if IN_CHECKOUT else _PACKAGE / "_book"
+
+#: The shipped data.
+DATA = ROOT / "data"
+
+#: Where tables and unrounded results are, under `ROOT` or under an `output_folder`.
+TABLES, RESULTS = Path("figures", "tables"), Path("figures", "results")
+
+
+def cache_dir() -> Path:
+    """Where wheels and downloads are kept: ``$MARGINBOOK_DATA``, or ``~/.cache/marginbook``."""
+    return Path(os.environ.get("MARGINBOOK_DATA") or "~/.cache/marginbook").expanduser().resolve()
+
+
+def output_folder(obstacle: str = "", chosen: Path | None = None) -> Path:
+    """The folder under which ``notebooks/`` and ``figures/`` are written.
+
+    That is `chosen`, or ``$MARGINBOOK_OUT``, or the checkout. If there is an `obstacle`, a reason
+    why this output must not replace the book's own, ``build/`` takes the checkout's place.
+    """
+    obstacle = obstacle if IN_CHECKOUT else "marginbook is installed outside a checkout"
+    if named := chosen or os.environ.get("MARGINBOOK_OUT"):
+        folder = Path(named).expanduser().resolve()
+        if obstacle and folder == ROOT:
+            raise ValueError(f"will not write over the book's own results: {obstacle}")
+        return folder
+    return (ROOT if IN_CHECKOUT else Path.cwd()) / "build" if obstacle else ROOT
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -28,8 +28,8 @@ def draw_correlations(ax: Axes, correlations: pd.DataFrame, name_pairs: bool = T
         ax.axvline(end, color="black", linewidth=0.6)
     ticks = np.arange(len(names)) if name_pairs else ends - sizes / 2
     labels = names if name_pairs else [name for name, _ in runs]
-    ax.set_xticks(ticks, labels, rotation=90, fontsize=7, parse_math=False)
-    ax.set_yticks(ticks, labels, fontsize=7, parse_math=False)
+    ax.set_xticks(ticks, labels, rotation=90, fontsize="small", parse_math=False)
+    ax.set_yticks(ticks, labels, fontsize="small", parse_math=False)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(True)
     return image

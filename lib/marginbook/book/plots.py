@@ -1,50 +1,138 @@
-"""One style for every figure, and one way to save it."""
+"""The few forms of plot that recur, and one way to save a figure."""
 
-import io
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+from typing import Any
 
 import matplotlib.pyplot as plt
-import seaborn as sns
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
-from marginbook import book
+from marginbook.book.data import figures_dir
+from marginbook.book.style import COLUMN, PAGE, use_style, write_figure
+from marginbook.experiments import Leaderboard
 
-# The palette of Okabe and Ito, which readers with any common colour blindness can tell apart.
+__all__ = [
+    "COLUMN",
+    "PAGE",
+    "band",
+    "critical_difference",
+    "intervals",
+    "legend",
+    "panels",
+    "save",
+    "use_style",
+]
+
+# The book's palette. A figure that names its colours "C0", "C1"... follows a style sheet instead.
 BLUE, RED, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PINK, SKY, GREY = "#CC79A7", "#56B4E9", "#666666"
 COLORS = [BLUE, RED, GREEN, ORANGE, PINK, SKY, GREY, "#000000"]
 SEQUENTIAL, DIVERGING = "cividis", "RdBu_r"
-
-#: Widths in inches of one column and of a full page. Text is sized to be read at these widths.
-COLUMN, PAGE = 3.4, 7.0
-
-
-def use_style() -> None:
-    """Set the book's style for all later figures."""
-    small = ["xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"]
-    settings = {
-        **dict.fromkeys(small, 8),
-        **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize", "figure.labelsize"], 9),
-        "font.family": "DejaVu Sans",  # comes with matplotlib, so every machine draws the same
-        "figure.figsize": (COLUMN, 2.6),
-        "figure.dpi": 120,
-        "figure.constrained_layout.use": True,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "legend.frameon": False,
-        "lines.linewidth": 1.4,
-        "image.cmap": SEQUENTIAL,
-        "pdf.fonttype": 42,
-    }
-    sns.set_theme(context="paper", style="ticks", palette=COLORS, rc=settings)
+MARKERS, DASHES = "os^Dv", ["-", "--", "-.", ":"]
 
 
 def save(figure: Figure, name: str) -> None:
-    """Save a figure as ``<name>.png`` and ``<name>.pdf``, then show it.
-
-    The files carry no date, so an unchanged figure gives unchanged bytes.
-    """
-    for kind, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
-        content = io.BytesIO()
-        figure.savefig(content, format=kind, dpi=200, bbox_inches="tight", metadata=metadata)
-        book.write(f"{name}.{kind}", content.getvalue())
+    """Save a figure as ``<name>.png`` and ``<name>.pdf``, a column or a page wide, and show it."""
+    write_figure(figure, figures_dir() / name)
     plt.show()
+
+
+def panels(
+    titles: Iterable[Any], height: float = 2.6, n_rows: int = 1, **options: Any
+) -> tuple[Figure, dict[Any, Axes]]:
+    """A page-wide figure, and a panel under each title. Keywords go to ``plt.subplots``."""
+    titles = list(titles)
+    shape = n_rows, -(-len(titles) // n_rows)
+    figure, axes = plt.subplots(*shape, figsize=(PAGE, height), squeeze=False, **options)
+    for ax, title in zip(axes.flat, titles, strict=False):
+        ax.set_title(title)
+    for ax in axes.flat[len(titles) :]:
+        ax.remove()
+    return figure, dict(zip(titles, axes.flat, strict=False))
+
+
+def legend(figure: Figure, place: str = "upper", **options: Any) -> None:
+    """One legend for all the panels, in a row above them ("upper") or below ("lower")."""
+    entries = {
+        label: handle
+        for ax in figure.axes
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    options = {"loc": f"outside {place} center", "ncols": len(entries), **options}
+    figure.legend(entries.values(), entries, **options)
+
+
+def band(
+    ax: Axes, x: ArrayLike, intervals: Any, k: int = 0, label: str | None = None, **style: Any
+) -> None:
+    """Line number `k`, through some (mean, low, high), shaded from low to high."""
+    mean, low, high = _ends(intervals)
+    style = {"color": f"C{k}", "marker": MARKERS[k % 5], "markersize": 3, **style}
+    (drawn,) = ax.plot(x, mean, DASHES[k % 4], label=label, **style)
+    ax.fill_between(x, low, high, color=drawn.get_color(), alpha=0.17, linewidth=0)
+
+
+def intervals(
+    ax: Axes, named: Mapping | pd.Series, k: int = 0, of: int = 1, label: str | None = None
+) -> None:
+    """A row for each name, with its (mean, low, high), beside a line at zero.
+
+    To compare several series in the same rows, draw number `k` `of` them in turn.
+    """
+    rows = dict(named.items())
+    mean, low, high = _ends(rows.values())
+    heights = np.arange(len(rows)) + (k - (of - 1) / 2) * min(0.25, 0.75 / of)
+    marks: dict[str, Any] = {"fmt": MARKERS[k % 5], "color": f"C{k}", "ms": 3.5, "elinewidth": 1}
+    ax.errorbar(mean, heights, xerr=[mean - low, high - mean], label=label, **marks)
+    ax.axvline(0, color=GREY, linewidth=0.6, zorder=0)
+    ax.set_yticks(range(len(rows)), [*map(str, rows)])
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+
+
+def _ends(intervals: Any) -> np.ndarray:
+    rows = intervals.to_numpy() if isinstance(intervals, pd.DataFrame) else list(intervals)
+    return np.array(rows, dtype=float).T
+
+
+def critical_difference(board: Leaderboard, width: float = COLUMN) -> Figure:
+    """Each method at its mean rank, with a bar across each run in which no two methods differ.
+
+    The bars come from the Holm-corrected tests of the pairs, so they have no one critical length.
+    """
+    names, ranks = list(board.mean_ranks.index), board.mean_ranks.to_numpy()
+    bars, n = _level_runs(board), len(names)
+    depth = 0.5 * len(bars) + 0.8  # of the first name, in lines of text
+    left = (n + 1) // 2
+    figure, ax = plt.subplots(figsize=(width, 0.6 + 0.2 * (depth + left)))
+    for i, (name, rank) in enumerate(zip(names, ranks, strict=True)):
+        end, y, side = (1, depth + i, -1) if i < left else (n, depth + n - 1 - i, 1)
+        ax.plot([rank, rank, end], [0, y, y], color=GREY, linewidth=0.7, clip_on=False)
+        text = ax.annotate(f"{name} ({rank:.2f})", (end, y), (3 * side, 0), "data", "offset points")
+        text.set(ha="right" if side < 0 else "left", va="center", size="small", parse_math=False)
+    for k, (first, last) in enumerate(bars):
+        ends = [ranks[first] - 0.04, ranks[last] + 0.04]
+        ax.plot(ends, [0.5 * k + 0.5] * 2, color="C0", linewidth=2.5, clip_on=False)
+    ax.set(xlim=(1, n), ylim=(depth + left - 0.5, 0), yticks=[])
+    ax.set_xticks(range(1, n + 1, 1 + n // 12))
+    ax.set_title(f"{board.metric}: mean rank", parse_math=False)
+    ax.xaxis.tick_top()
+    ax.grid(False)
+    ax.spines[:].set_visible(False)
+    ax.spines["top"].set_visible(True)
+    return figure
+
+
+def _level_runs(board: Leaderboard) -> list[tuple[int, int]]:
+    """The first and last place of each longest run of methods among which no pair differs."""
+    names = list(board.mean_ranks.index)
+    apart = {(pair.method, pair.rival) for pair in board.pairs.itertuples() if pair.differ}
+    runs = [
+        (first, last)
+        for first, last in combinations(range(len(names)), 2)
+        if apart.isdisjoint(combinations(names[first : last + 1], 2))
+    ]
+    return [(a, b) for a, b in runs if (a - 1, b) not in runs and (a, b + 1) not in runs]

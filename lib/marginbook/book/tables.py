@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+import numpy as np
 import pandas as pd
 from pylatexenc.latexencode import unicode_to_latex
 
@@ -38,8 +39,13 @@ def to_csv(cells: pd.DataFrame) -> str:
     return cells.map(defuse).rename(columns=defuse).to_csv(index=False, lineterminator="\n")
 
 
-def to_latex(cells: pd.DataFrame, caption: str) -> str:
-    """A ``table`` float of a frame of strings. Needs booktabs, graphicx and amssymb."""
+def to_latex(
+    cells: pd.DataFrame, caption: str, label: str = "", bold: np.ndarray | None = None
+) -> str:
+    """A ``table`` float of a frame of strings. Needs booktabs, graphicx and amssymb.
+
+    `bold` has a truth value for each cell.
+    """
 
     def escape(text: str) -> str:
         return "".join(map(_character, " ".join(text.split()))).replace(r"\mathscr", r"\mathcal")
@@ -47,12 +53,14 @@ def to_latex(cells: pd.DataFrame, caption: str) -> str:
     widths = [max(map(len, cells.iloc[:, j]), default=0) for j in range(cells.shape[1])]
     share = 0.3 if sum(widths) > _PAGE_CHARACTERS else 0.5
     columns = "".join(rf"p{{{share}\linewidth}}" if w > _LONG_CELL else "l" for w in widths)
-    header, *rows = (
-        " & ".join(map(escape, row)) + r" \\" for row in [cells.columns, *cells.values]
-    )
+    body = cells.map(escape)
+    if bold is not None:
+        body = body.mask(bold, body.map(r"\textbf{{\boldmath {}}}".format))
+    header, *rows = (" & ".join(row) + r" \\" for row in [map(escape, cells.columns), *body.values])
+    anchor = rf"\label{{{re.sub('[^A-Za-z0-9_:.-]', '-', label)}}}" if label else ""
     lines = [
         r"\begin{table}\centering\footnotesize",
-        rf"\caption{{{escape(caption)}}}",
+        rf"\caption{{{escape(caption)}}}{anchor}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",

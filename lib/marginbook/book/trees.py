@@ -25,6 +25,8 @@ def draw_tree(tree: Node, ax: Axes) -> None:
     """Draw operators in rounded boxes, leaves in square ones, and unread parts in jagged ones."""
     columns = count()
     depths = []
+    fonts = [*plt.rcParams["font.family"], *_FONTS]
+    style = {"ha": "center", "va": "center", "size": "small", "family": fonts}
 
     def place(node: Node, depth: int) -> float:
         below = [place(child, depth + 1) for child in node.children]
@@ -32,8 +34,7 @@ def draw_tree(tree: Node, ax: Axes) -> None:
         for child_x in below:
             ax.plot([x, child_x], [depth, depth + 1], color=plots.GREY, linewidth=0.8)
         box = _BOXES["error" if node.kind == "cerror" else "operator" if below else "leaf"]
-        style = {"ha": "center", "va": "center", "size": 8, "family": _FONTS, "parse_math": False}
-        ax.text(x, depth, _printable(node.label or "apply"), style, bbox=box)
+        ax.text(x, depth, _printable(node.label or "apply"), style, bbox=box, parse_math=False)
         depths.append(depth)
         return x
 

@@ -1,19 +1,11 @@
 """What is known about each data set, from ``data/catalogue.toml``."""
 
-import os
 import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from marginbook.paths import ROOT
-
-DATA = ROOT / "data"
-
-
-def cache_dir() -> Path:
-    """Where wheels and downloads are kept: ``$MARGINBOOK_DATA``, or ``~/.cache/marginbook``."""
-    return Path(os.environ.get("MARGINBOOK_DATA") or "~/.cache/marginbook").expanduser().resolve()
+from marginbook.paths import DATA, cache_dir
 
 
 @dataclass(frozen=True)

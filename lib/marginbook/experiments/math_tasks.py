@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import Bunch
 
 from marginbook import mathtext
-from marginbook.experiments import Task, View, token_view
+from marginbook.experiments.tasks import Task, View, token_view
 from marginbook.validation import check_choice, check_count
 
 __all__ = ["VIEWS", "corpus_pair", "math_task", "topic_pair"]

@@ -1,7 +1,5 @@
-"""The protocol of the multi-view experiments: shared folds, with all fitting inside them."""
+"""Classification problems with several views, and each view's matrices for one fold."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,8 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, 
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Bunch, _safe_indexing
 
-from marginbook.experiments import evaluation
-from marginbook.experiments.evaluation import Fold, Split
+from marginbook.experiments.evaluation import Split
 
 
 class View(NamedTuple):
@@ -30,18 +27,6 @@ class Task(NamedTuple):
     y: np.ndarray
     views: dict[str, View]
     groups: np.ndarray | None = None
-
-
-class Method(NamedTuple):
-    """An estimator, its grid, and the views that it learns from, by position (default: all).
-
-    With `test_views`, the other views are blanked at test time, in the inner folds too.
-    """
-
-    estimator: Any
-    grid: Any
-    views: Sequence[int] | None = None
-    test_views: Sequence[int] | None = None
 
 
 class FoldTfidf(TransformerMixin, BaseEstimator):
@@ -95,16 +80,22 @@ def style_features(text: str) -> list[float]:
 
 def benchmark_task(data: Bunch) -> Task:
     """The views of "farm-ads", "opinion-spam", or a data set that comes with ``view_sizes``."""
-    if data.name == "farm-ads":
+    if data.get("name") == "farm-ads":
         views = {name: token_view(data.frame[name], analyzer=str.split) for name in ("ad", "page")}
-    elif data.name == "opinion-spam":
+    elif data.get("name") == "opinion-spam":
         formal = np.array([style_features(text) for text in data.frame["text"]])
         views = {"lexical": token_view(data.frame["text"]), "formal": View(formal, UnitScaler())}
-    else:
+    elif {"X", "y", "view_sizes"} <= data.keys():
+        X = sp.csr_matrix(data.X) if sp.issparse(data.X) else np.asarray(data.X)
         ends = np.cumsum(data.view_sizes)
-        spans = zip(data.view_names, ends - data.view_sizes, ends, strict=True)
-        views = {name: View(data.X[:, start:end]) for name, start, end in spans}
-    return Task(data.title, np.asarray(data.y), views)
+        if X.ndim != 2 or ends[-1] != X.shape[1]:
+            raise ValueError(f"the views have {ends[-1]} columns, but X has the shape {X.shape}")
+        names = data.get("view_names", [f"view {k + 1}" for k in range(len(ends))])
+        spans = zip(names, ends - data.view_sizes, ends, strict=True)
+        views = {name: View(X[:, start:end]) for name, start, end in spans}
+    else:
+        raise ValueError("a data set with views needs the fields X, y and view_sizes")
+    return Task(data.get("title", "your data"), np.asarray(data.y), views)
 
 
 class UnitScaler(StandardScaler):
@@ -124,55 +115,3 @@ def fold_views(task: Task, train: np.ndarray, test: np.ndarray) -> list[Split]:
             seen, unseen = fitted.fit_transform(seen, task.y[train]), fitted.transform(unseen)
         splits.append(Split(sp.csr_array(seen), task.y[train], sp.csr_array(unseen), task.y[test]))
     return splits
-
-
-def side_by_side(views: Sequence[Split], method: Method) -> tuple[Split, dict[str, Any]]:
-    """The method's views as one matrix, and the parameter that tells it where each one ends."""
-    chosen = range(len(views)) if method.views is None else method.views
-    shown = chosen if method.test_views is None else method.test_views
-    train = sp.hstack([views[v].X_train for v in chosen], format="csr")
-    test = sp.hstack([views[v].X_test * (v in shown) for v in chosen], format="csr")
-    sizes = [views[v].X_train.shape[1] for v in chosen]
-    layout = {"split": sizes[0], "view_sizes": sizes}
-    accepted = {name: layout[name] for name in method.estimator.get_params() if name in layout}
-    return Split(train, views[0].y_train, test, views[0].y_test), accepted
-
-
-def compare(
-    task: Task,
-    methods: Mapping[str, Method],
-    n_repeats: int = 1,
-    score: Callable[[Any, Any], float] = evaluation.f1,
-    n_jobs: int | None = None,
-) -> pd.DataFrame:
-    """Repeated stratified five-fold scores, each method tuned by three inner folds.
-
-    The result has a row for each fold and method: its score, the parameters chosen, and the
-    first view's learned weight ``eta``, where there is one.
-    """
-    splits = evaluation.folds(task.y, 5, n_repeats, task.groups)
-    experiment = partial(_one_fold, task, methods, score)
-    return evaluation.run_folds(experiment, splits, n_jobs).assign(data=task.title)
-
-
-def _one_fold(
-    task: Task, methods: Mapping[str, Method], score: Callable, train: np.ndarray, test: np.ndarray
-) -> Iterator[dict[str, Any]]:
-    groups = None if task.groups is None else task.groups[train]
-    is_tuned = any(method.grid for method in methods.values())
-    within: list[Fold] = evaluation.folds(task.y[train], 3, groups=groups) if is_tuned else []
-    inner = [fold_views(task, train[fit], train[check]) for fit, check in within]
-    outer = fold_views(task, train, test)
-    for name, method in methods.items():
-        model = clone(method.estimator)
-        if method.grid:
-            trials = (side_by_side(views, method) for views in inner)
-            model = evaluation.tune(model, method.grid, trials, score)
-        data, layout = side_by_side(outer, method)
-        model.set_params(**layout).fit(data.X_train, data.y_train)
-        yield {
-            "method": name,
-            "score": score(data.y_test, model.predict(data.X_test)),
-            "eta": np.ravel(getattr(model, "eta_", np.nan))[0],
-            **{key: model.get_params()[key] for key in method.grid},
-        }

@@ -1,0 +1,52 @@
+"""Data that may be absent, and what its absence means for a notebook's output."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from sklearn.utils import Bunch
+
+from marginbook import datasets, paths
+
+
+def available(names: Iterable[str]) -> dict[str, Bunch]:
+    """Those of the named data sets that this machine has or can fetch."""
+    found = {}
+    for name in names:
+        with suppress(datasets.DataUnavailable):
+            found[name] = datasets.load(name)
+    return found
+
+
+def load(*names: str) -> dict[str, Bunch]:
+    """Those of the named data sets that this machine has or can fetch. Says which are absent."""
+    found = available(names)
+    if note := absence_note(name for name in names if name not in found):
+        print(note)
+    return found
+
+
+def absence_note(names: Iterable[str]) -> str:
+    """What to tell the reader about these absent data sets, if there are any."""
+    if not (absent := list(names)):
+        return ""
+    return (
+        f"Results on {', '.join(absent)} are absent: this machine could not get the data. "
+        f"To add them, go online, run `marginbook fetch {' '.join(absent)}` and run this again."
+    )
+
+
+def lack_of_data() -> str:
+    """Why results that are computed now must not replace the book's own, or ""."""
+    absent = datasets.missing()
+    return f"the cache lacks {', '.join(absent)}" if absent else ""
+
+
+def figures_dir() -> Path:
+    """Where figures and tables go. Results from part of the data never replace the book's own."""
+    return paths.output_folder(lack_of_data()) / "figures"
+
+
+def write(name: str, content: bytes) -> None:
+    """Write a file under `figures_dir`, whole or not at all."""
+    paths.write_whole(figures_dir() / name, content)

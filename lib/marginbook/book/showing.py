@@ -1,0 +1,110 @@
+"""Show a table to the reader, in a notebook or a script, and save what was shown."""
+
+import html
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from IPython import get_ipython
+from IPython.display import display
+
+from marginbook import datasets
+from marginbook.book import tables
+from marginbook.book.data import absence_note, figures_dir
+from marginbook.paths import write_whole
+from marginbook.validation import check_choice
+
+Bold: TypeAlias = str | pd.DataFrame | None
+_BEST = ("row max", "row min", "column max", "column min")
+
+
+def present(markup: str, plain: str) -> None:
+    """Display HTML in a notebook. Anywhere else, print plain text."""
+    if hasattr(get_ipython(), "kernel"):
+        display({"text/html": markup, "text/plain": plain}, raw=True)
+    else:
+        print(plain)
+
+
+def show(frame: pd.DataFrame, caption: str = "", digits: int = 3, bold: Bold = None) -> None:
+    """Display a table in full, floats to `digits` places, without saving it."""
+    _show(*_cells(frame, digits, bold), caption)
+
+
+def table(
+    frame: pd.DataFrame,
+    name: str,
+    caption: str,
+    digits: int = 3,
+    uses: Iterable[str] = (),
+    bold: Bold = None,
+) -> None:
+    """Show a table, and save it as ``tables/<name>.csv`` and ``.tex``, labelled ``tab:<name>``.
+
+    `uses` names the data sets that the complete table covers. If any is absent, the caption and
+    a last line of the CSV say so.
+
+    `bold` marks the best values: "row max", "row min", "column max", "column min", or a frame of
+    truth values with the table's labels. A cell of text counts as the number that it starts with.
+    """
+    absent = [data for data in uses if data in datasets.missing()]
+    write_table(frame, figures_dir() / "tables" / name, caption, digits, absent, bold)
+
+
+def write_table(
+    frame: pd.DataFrame, stem: Path, caption: str, digits: int, absent: Iterable[str], bold: Bold
+) -> None:
+    """`table`, for a caller that knows where it goes and which data sets were absent."""
+    (cells, marked), note = _cells(frame, digits, bold), absence_note(absent)
+    caption = f"{caption} {note}".strip()
+    csv = tables.to_csv(cells) + (f'"# {note}"\n' if note else "")
+    latex = tables.to_latex(cells, caption, f"tab:{stem.name}", marked)
+    for kind, content in {"csv": csv, "tex": latex}.items():
+        write_whole(stem.with_name(f"{stem.name}.{kind}"), content.encode())
+    _show(cells, marked, caption)
+
+
+def _cells(frame: pd.DataFrame, digits: int, bold: Bold) -> tuple[pd.DataFrame, np.ndarray]:
+    """The strings that the reader will see, a named index first, and which of them are bold."""
+
+    def text(value: Any) -> str:
+        if pd.api.types.is_scalar(value) and pd.isna(value):
+            return "–"
+        return f"{value:z.{digits}f}" if pd.api.types.is_float(value) else str(value)
+
+    def heading(label: Any) -> str:
+        return " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
+
+    frame = pd.DataFrame(frame)
+    marked = _best(frame, bold)
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        marked = np.pad(marked, [(0, 0), (frame.index.nlevels, 0)])
+        frame = frame.reset_index(names=[name or " " for name in frame.index.names])
+    return frame.astype(object).map(text).set_axis([*map(heading, frame.columns)], axis=1), marked
+
+
+def _best(frame: pd.DataFrame, bold: Bold) -> np.ndarray:
+    if bold is None:
+        return np.zeros(frame.shape, dtype=bool)
+    if isinstance(bold, pd.DataFrame):
+        return bold.reindex(frame.index, columns=frame.columns, fill_value=False).to_numpy(bool)
+    along, extreme = check_choice("bold", bold, _BEST).split()
+    numbers = frame.astype(object).map(lambda cell: str(cell).partition(" ")[0].rstrip("%"))
+    numbers = numbers.apply(pd.to_numeric, errors="coerce")
+    ranks = numbers.rank(axis=int(along == "row"), method="min", ascending=extreme == "min")
+    return ranks.to_numpy() == 1
+
+
+def _show(cells: pd.DataFrame, marked: np.ndarray, caption: str) -> None:
+    safe = cells.map(html.escape).rename(columns=html.escape)
+    safe = safe.mask(marked, safe.map("<strong>{}</strong>".format))
+    # The two classes stop MathJax from reading a cell's dollar signs as formulas.
+    markup = safe.to_html(
+        index=False, border=0, escape=False, classes="tex2jax_ignore mathjax_ignore"
+    )
+    plain = cells.to_string(index=False)
+    if caption:
+        markup, plain = f"{markup}\n<p><em>{html.escape(caption)}</em></p>", f"{plain}\n{caption}"
+    present(markup, plain)

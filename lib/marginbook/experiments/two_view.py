@@ -1,0 +1,206 @@
+"""The protocol of the multi-view experiments: shared folds, with all fitting inside them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.base import clone
+from sklearn.metrics import f1_score
+from sklearn.model_selection import ParameterGrid
+from sklearn.utils import Bunch, get_tags
+
+from marginbook.experiments import benchmarking
+from marginbook.experiments.benchmarking import Method, Metrics
+from marginbook.experiments.evaluation import Split, f1, folds, run_folds, tune
+from marginbook.experiments.tasks import Task, View, benchmark_task, fold_views
+from marginbook.online.inputs import check_labels
+from marginbook.validation import check_count
+
+#: The data sets of the book's Table 2. Opinion Spam stands in for Product Review.
+TWO_VIEW_DATA = ("ads", "webkb", "opinion-spam", "farm-ads")
+
+
+def two_view_benchmark(
+    methods: Mapping[Any, Any],
+    data: Any = None,
+    *,
+    n_repeats: int = 3,
+    metrics: Metrics | None = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Score classifiers on data with two or more views, by the protocol of notebook 4.
+
+    Every method meets the same five stratified folds. It gets the views side by side, sparse if
+    its tags allow, and if it has a parameter ``split`` or ``view_sizes``, that is set for it.
+
+    Parameters
+    ----------
+    methods : dict
+        Names, each with a scikit-learn classifier, or with a `Method` that three inner folds tune
+        by the first metric.
+    data : list or dict, optional
+        Names from the catalogue, or your own: a pair ``([X1, X2], y)``, a Bunch with ``X``, ``y``
+        and ``view_sizes``, or a `Task`, whose views may have transformers to fit in each fold. A
+        dict gives them their names. The default is those of `TWO_VIEW_DATA` that can be had.
+    n_repeats : int
+        The number of shuffles. The book's stored scores have three, which makes fifteen folds.
+    metrics : dict, optional
+        Names, each with a function of the true and the predicted labels; higher is better. The
+        default, in percent, is the ``f1`` of label 1 if the other label is 0 or −1, and otherwise
+        the ``macro_f1`` over all classes.
+    n_jobs : int, optional
+        The number of joblib workers over which the folds are spread.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    DataFrame
+        The columns ``data``, ``method``, ``fold``, ``metric`` and ``value``, unrounded. If a method
+        fails on a fold, a warning names it with its data set, and those values are NaN.
+
+    Examples
+    --------
+    >>> from marginbook import TwoViewPA
+    >>> y = np.arange(40) % 2
+    >>> toy = [np.eye(2)[y], np.ones((40, 3))], y
+    >>> scores = two_view_benchmark({"Mine": TwoViewPA()}, {"toy": toy}, progress=False)
+    >>> scores.shape, scores["metric"][0]
+    ((15, 5), 'f1')
+    """
+    checked = benchmarking.checked_methods(methods)
+    check_count("n_repeats", n_repeats)
+    scoring = None if metrics is None else benchmarking.checked_metrics(metrics)
+
+    def trials(found: Any) -> list[_Trial]:
+        task = _task(found)
+        classes = set(check_labels(task.y)[0].tolist())
+        usual: Metrics = {"f1": f1} if classes in ({0, 1}, {-1, 1}) else {"macro_f1": _macro_f1}
+        for name, method in checked.items():
+            if not {*(method.views or ()), *(method.test_views or ())} <= {*range(len(task.views))}:
+                raise ValueError(f"{name!r} must choose among views 0 to {len(task.views) - 1}")
+        splits = folds(task.y, 5, n_repeats, task.groups)
+        return [_Trial(task, train, test, scoring or usual) for train, test in splits]
+
+    named = benchmarking.named_data(data, TWO_VIEW_DATA)
+    return benchmarking.score_all(checked, named, trials, n_jobs, progress)
+
+
+def compare(
+    task: Task,
+    methods: Mapping[str, Method],
+    n_repeats: int = 1,
+    score: Callable[[Any, Any], float] = f1,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """The protocol of `two_view_benchmark` on one task, with a look inside the fitted models.
+
+    The result has a row for each fold and method: its score, the parameters chosen, and the
+    first view's learned weight ``eta``, where there is one.
+    """
+    splits = folds(task.y, 5, n_repeats, task.groups)
+    experiment = partial(_look_inside, task, methods, score)
+    return run_folds(experiment, splits, n_jobs).assign(data=task.title)
+
+
+def side_by_side(views: Sequence[Split], method: Method) -> tuple[Split, dict[str, Any]]:
+    """The method's views as one matrix, and the parameter that tells it where each one ends.
+
+    Inside a pipeline or a search, that parameter is set only if it is None.
+    """
+    chosen = range(len(views)) if method.views is None else method.views
+    shown = chosen if method.test_views is None else method.test_views
+    train = sp.hstack([views[v].X_train for v in chosen], format="csr")
+    test = sp.hstack([views[v].X_test * (v in shown) for v in chosen], format="csr")
+    sizes = [views[v].X_train.shape[1] for v in chosen]
+    layout = {"split": sizes[0], "view_sizes": sizes}
+    accepted = {
+        name: layout[last]
+        for name, value in method.estimator.get_params().items()
+        if (last := name.rpartition("__")[2]) in layout and (name == last or value is None)
+    }
+    return Split(train, views[0].y_train, test, views[0].y_test), accepted
+
+
+def _macro_f1(y_true: Any, y_pred: Any) -> float:
+    return 100 * f1_score(y_true, y_pred, average="macro")
+
+
+def _task(data: Any) -> Task:
+    if isinstance(data, Bunch):
+        data = benchmark_task(data)
+    elif not isinstance(data, Task):
+        views, y = data if isinstance(data, tuple | list) and len(data) == 2 else (None, None)
+        if not (isinstance(views, list | tuple) and views and all(np.ndim(v) == 2 for v in views)):
+            raise ValueError("it must be a pair ([X1, X2], y), a Task, or a Bunch with view_sizes")
+        matrices = (sp.csr_matrix(rows) if sp.issparse(rows) else rows for rows in views)
+        data = Task("", np.asarray(y), {f"view {k}": View(rows) for k, rows in enumerate(matrices, 1)})
+    for name, (rows, _) in data.views.items():
+        if (n := rows.shape[0] if hasattr(rows, "shape") else len(rows)) != len(data.y):
+            raise ValueError(f"{name!r} has {n} rows, and there are {len(data.y)} labels")
+    return data._replace(y=np.asarray(data.y))
+
+
+@dataclass
+class _Trial:
+    task: Task
+    train: np.ndarray
+    test: np.ndarray
+    metrics: Metrics
+    densify: bool = True  # for an estimator whose tags do not say that it takes sparse rows
+
+    def __post_init__(self) -> None:
+        self.truth = self.task.y[self.test]
+
+    @cached_property
+    def outer(self) -> list[Split]:
+        return fold_views(self.task, self.train, self.test)
+
+    @cached_property
+    def inner(self) -> list[list[Split]]:
+        task, rows = self.task, self.train
+        within = folds(task.y[rows], 3, groups=None if task.groups is None else task.groups[rows])
+        return [fold_views(task, rows[fit], rows[check]) for fit, check in within]
+
+    def fit(self, method: Method) -> tuple[Any, Any]:
+        """The method's model, tuned and fitted, and the test rows as it should see them."""
+        model = clone(method.estimator)
+        is_tagged = self.densify and hasattr(model, "__sklearn_tags__")
+        is_dense = is_tagged and not get_tags(model).input_tags.sparse
+
+        def matrices(views: Sequence[Split]) -> tuple[Split, dict[str, Any]]:
+            data, layout = side_by_side(views, method)
+            if is_dense:
+                data = data._replace(X_train=data.X_train.toarray(), X_test=data.X_test.toarray())
+            return data, layout
+
+        if method.grid:
+            score = next(iter(self.metrics.values()))
+            model = tune(model, method.grid, map(matrices, self.inner), score)
+        data, layout = matrices(self.outer)
+        model.set_params(**layout).fit(data.X_train, data.y_train)
+        return model, data.X_test
+
+    def predict(self, method: Method) -> np.ndarray:
+        model, X_test = self.fit(method)
+        return model.predict(X_test)
+
+
+def _look_inside(
+    task: Task, methods: Mapping[str, Method], score: Callable, train: np.ndarray, test: np.ndarray
+) -> Iterator[dict[str, Any]]:
+    trial = _Trial(task, train, test, {"score": score}, densify=False)
+    for name, method in methods.items():
+        model, X_test = trial.fit(method)
+        grids = ParameterGrid(method.grid or {}).param_grid
+        yield {
+            "method": name,
+            "score": score(trial.truth, model.predict(X_test)),
+            "eta": np.ravel(getattr(model, "eta_", np.nan))[0],
+            **{key: model.get_params()[key] for grid in grids for key in grid},
+        }
