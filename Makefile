@@ -16,7 +16,7 @@ extras = .venv/installed $(1:%=.venv/installed-%)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--constraint constraints.txt --editable
 
-.PHONY: help setup reproduce test test-all lint lab site bench
+.PHONY: help setup reproduce figures test test-all lint lab site bench
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -27,11 +27,15 @@ setup: $(call extras,lab test dask) ## only install
 reproduce: $(call extras) ## run every notebook; write the figures and tables
 	$(BIN)/marginbook reproduce
 
-test: $(call extras,test dask) ## run the tests, and compare the quick notebooks with their outputs
-	$(PYTEST) $(QUICK_NOTEBOOKS) tests lib
+figures: $(call extras) ## remake them from stored results; takes STYLE= COLUMN= PAGE= OUT=
+	$(BIN)/marginbook redraw $(if $(STYLE),--style "$(STYLE)") $(if $(OUT),--out "$(OUT)") \
+		$(if $(COLUMN),--column $(COLUMN)) $(if $(PAGE),--page $(PAGE))
 
-test-all: test ## the same, and the slow notebooks too
-	$(PYTEST) $(SLOW_NOTEBOOKS)
+test: $(call extras,test dask) ## run the tests, and compare the quick notebooks with their outputs
+	$(PYTEST) -m "not slow" $(QUICK_NOTEBOOKS) tests lib
+
+test-all: test ## the same, the slow notebooks too, and a redraw of the whole book
+	$(PYTEST) $(SLOW_NOTEBOOKS) tests/book/test_redraw.py
 
 lint: $(call extras,test) ## check style and types
 	$(BIN)/ruff check .

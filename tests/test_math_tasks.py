@@ -1,14 +1,16 @@
 from itertools import count
 from xml.sax.saxutils import quoteattr
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils import Bunch
 
-from marginbook import TwoViewPA, datasets, evaluation
-from marginbook.experiments import Method, compare, fold_views
+from marginbook import TwoViewPA, datasets
+from marginbook.book import notebooks
+from marginbook.experiments import Method, compare, fold_views, folds
 from marginbook.experiments.math_tasks import corpus_pair, math_task, topic_pair
 from marginbook.mathtext import KeyPhraseVectorizer, MathVectorizer
 
@@ -47,10 +49,31 @@ def test_a_dump_gives_answers_their_question_s_label_and_thread(dump):
 def test_a_dump_s_threads_never_straddle_a_fold(dump):
     pair = topic_pair(datasets.read_stackexchange(dump), GEOMETRY, NUMBERS)
     task = math_task("Dump", pair, ["text", "math"])
-    for train, test in evaluation.folds(task.y, groups=task.groups):
+    for train, test in folds(task.y, groups=task.groups):
         assert set(pair["thread"][train]).isdisjoint(pair["thread"][test])
     method = Method(TwoViewPA(shuffle=False), {"C": [1, 10]}, test_views=[1])
     assert compare(task, {"math only": method})["score"].tolist() == 5 * [100]
+
+
+def test_notebook_7_computes_table_3_on_a_dump_and_redraws_it(dump, tmp_path):
+    (original,) = notebooks.select(["07"])
+    notebook = nbformat.read(original, as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    setting, section = (cell for cell in code if "POSTS_XML" in cell.source)
+    setting.source = f"POSTS_XML = {str(dump)!r}"
+    # The book's own results are read. The dump's are computed, and then read back without it.
+    first = "chapter.redraw = False", section.source, f"pathlib.Path({str(dump)!r}).unlink()"
+    section.source = "\n".join(["import pathlib", *first, "chapter.redraw = True", section.source])
+    nbformat.write(notebook, tmp_path / original.name)
+    notebooks.execute(tmp_path / original.name, tmp_path, {"redraw": True}, "07")
+
+    tables = tmp_path / "figures" / "tables"
+    table3 = pd.read_csv(tables / "07_dump_table3.csv", index_col=["dataset", "method"])
+    assert table3.shape == (9, 2)
+    assert table3["Your dump"]["Text Only", "PA"] == "100.0 ± 0.0"
+    assert pd.read_csv(tables / "07_dump_gains.csv")["Your dump"].count() == 9
+    assert "48 posts in 24 threads" in (tables / "07_dump_gains.tex").read_text(encoding="utf-8")
+    assert "Your dump" not in pd.read_csv(tables / "07_table3.csv")
 
 
 def test_lone_posts_need_no_groups():
@@ -80,7 +103,7 @@ def test_each_view_equals_a_vectoriser_fitted_on_the_training_rows():
         (TfidfVectorizer(sublinear_tf=True), posts),
         (KeyPhraseVectorizer(), posts),
     ]
-    train, test = evaluation.folds(task.y)[0]
+    train, test = folds(task.y)[0]
     for split, (vectoriser, rows) in zip(fold_views(task, train, test), plain, strict=True):
         expected = vectoriser.fit(rows[train], task.y[train]).transform(rows[test]).toarray()
         assert expected.any()

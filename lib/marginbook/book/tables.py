@@ -34,7 +34,8 @@ def to_csv(cells: pd.DataFrame) -> str:
     """CSV of a frame of strings. A cell that a spreadsheet would run gets a leading quote."""
 
     def defuse(text: str) -> str:
-        return "'" + text if _FORMULA.match(text) else text
+        quote = "'" if _FORMULA.match(text) else ""
+        return quote + re.sub("\r\n?", "\n", text)  # a lone return would end the row
 
     return cells.map(defuse).rename(columns=defuse).to_csv(index=False, lineterminator="\n")
 

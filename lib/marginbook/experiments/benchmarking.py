@@ -1,5 +1,6 @@
 """What the two benchmarks share: named methods and data sets go in, and tidy scores come out."""
 
+import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -43,6 +44,17 @@ class Trial(Protocol):
         """Tune and fit on the training rows, and label the test rows."""
 
 
+def on_demand(make: Callable[[Any], Any]) -> Any:
+    """``cached_property``, less the lock that it has in Python 3.11, on which Dask deadlocks."""
+
+    def get(self: Any) -> Any:
+        if make.__name__ not in vars(self):
+            vars(self)[make.__name__] = make(self)
+        return vars(self)[make.__name__]
+
+    return property(get)
+
+
 def checked_methods(methods: Mapping[Any, Any]) -> dict[Any, Method]:
     """Each value as a `Method`. A mistake is named now, and not after an hour's work."""
     if not isinstance(methods, Mapping) or not methods:
@@ -75,7 +87,11 @@ def named_data(data: Any, default: Sequence[str]) -> dict[str, Any]:
                 found[name] = datasets.load(name)
             except datasets.DataUnavailable as error:
                 warnings.warn(f"the benchmark goes on without one set: {error}", stacklevel=3)
+        if not found:
+            raise datasets.DataUnavailable(f"none of {', '.join(default)} can be had")
         return found
+    if hasattr(data, "shape"):
+        raise ValueError("data is one table: give the features and their labels as a pair")
     is_arrays = isinstance(data, tuple) and data and not isinstance(data[0], str | Bunch | tuple)
     if is_arrays or isinstance(data, str | Bunch | Task):
         data = [data]
@@ -114,8 +130,8 @@ def score_all(
     # Each trial is dropped once it has run, and its matrices with it.
     jobs = (delayed(_try)(trials.pop(place), methods) for place in places)
     outcomes = Parallel(n_jobs, return_as="generator")(jobs)
-    silence = {} if progress else {"disable": True}  # otherwise TQDM_DISABLE decides
-    bar = tqdm(outcomes, total=len(places), unit="fold", leave=False, **silence)
+    silent = not progress or bool(os.environ.get("TQDM_DISABLE"))  # its widget ignores the variable
+    bar = tqdm(outcomes, total=len(places), unit="fold", leave=False, disable=silent)
     rows: dict[tuple[str, Any], list] = {(name, method): [] for name in data for method in methods}
     failures: dict[tuple[str, Any], dict[int, str]] = {}
     for outcome, (name, fold) in zip(bar, places, strict=True):

@@ -3,19 +3,19 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from joblib import parallel_config
 from sklearn.base import clone
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler
 from sklearn.utils import Bunch, _safe_indexing
 
 from marginbook import mdc
 from marginbook.experiments import benchmarking
-from marginbook.experiments.benchmarking import Method, Metrics
+from marginbook.experiments.benchmarking import Method, Metrics, on_demand
 from marginbook.experiments.evaluation import Split, folds, tune
 from marginbook.mdc.labels import encode_labels
 from marginbook.validation import check_count
@@ -90,7 +90,8 @@ def mdc_benchmark(
 
     def trials(found: Any) -> list[_Trial]:
         X, Y = _arrays(found)
-        clone(_encoder(X, encoder)).fit(X, Y)  # a bad cell is named now, with its row
+        rows = np.arange(len(Y))
+        encode_fold(X, Y, rows, rows[:1], encoder)  # a bad cell is named now, with its row
         return [
             _Trial(X, Y, train, test, scoring, encoder, while_tuning or {})
             for train, test in folds(Y, n_splits)
@@ -103,8 +104,9 @@ def mdc_benchmark(
 def encode_fold(X: Any, Y: Any, train: np.ndarray, test: np.ndarray, encoder: Any = None) -> Split:
     """One fold's matrices, encoded with what its training rows show, as `mdc_benchmark` does."""
     Y, seen = np.asarray(Y), _safe_indexing(X, train)
-    encode = clone(_encoder(X, encoder)).fit(seen, Y[train]).transform
-    return Split(encode(seen), Y[train], encode(_safe_indexing(X, test)), Y[test])
+    with parallel_config("sequential"):  # on a cluster, each kind of column would become a job
+        encode = clone(_encoder(X, encoder)).fit(seen, Y[train]).transform
+        return Split(encode(seen), Y[train], encode(_safe_indexing(X, test)), Y[test])
 
 
 def _encoder(X: Any, encoder: Any) -> Any:
@@ -138,11 +140,11 @@ class _Trial:
     def __post_init__(self) -> None:
         self.truth = self.Y[self.test]
 
-    @cached_property
+    @on_demand
     def outer(self) -> Split:
         return encode_fold(self.X, self.Y, self.train, self.test, self.encoder)
 
-    @cached_property
+    @on_demand
     def inner(self) -> list[Split]:
         rows, within = self.train, folds(self.Y[self.train], 3)
         return [encode_fold(self.X, self.Y, rows[a], rows[b], self.encoder) for a, b in within]

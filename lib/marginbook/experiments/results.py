@@ -42,7 +42,7 @@ def read(path: Path) -> tuple[pd.DataFrame, list[str]]:
     text = path.read_text(encoding="utf-8")
     note = re.search(rf"^{_ABSENT}([\w -]+)\n\Z", text, re.MULTILINE)
     table = io.StringIO(text[: note.start()] if note else text)
-    frame = pd.read_csv(table, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    frame = pd.read_csv(table, keep_default_na=False, na_values=[""])
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         frame[name] = frame[name].map(_unmark)
     return frame.rename(columns=_unmark), note[1].split() if note else []
@@ -51,15 +51,30 @@ def read(path: Path) -> tuple[pd.DataFrame, list[str]]:
 def _mark(value: Any) -> Any:
     if not pd.api.types.is_scalar(value):
         raise ValueError(f"a result holds numbers and text, one to a cell, and not {value!r}")
-    return "'" + value if isinstance(value, str) and _AMBIGUOUS.match(value) else value
+    if not isinstance(value, str):
+        return value
+    text = re.sub("\r\n?", "\n", value)  # a lone return would go unquoted, and end the row
+    return "'" + text if _AMBIGUOUS.match(text) else text
 
 
 def _unmark(value: Any) -> Any:
     return value.removeprefix("'") if isinstance(value, str) else value
 
 
-def difference(stored: pd.DataFrame, fresh: pd.DataFrame) -> str:
-    """How two results differ by more than machines do, or "". A column ``seconds`` is ignored."""
+def stale(stored: Path, fresh: Path, pattern: str = "*.csv") -> list[str]:
+    """How the results in two folders differ by more than machines do: a line for each file.
+
+    A column ``seconds`` is a timing, and is not compared.
+    """
+    names = {path.name for folder in (stored, fresh) for path in folder.glob(pattern)}
+    faults = {name: _difference(stored / name, fresh / name) for name in sorted(names)}
+    return [f"{name}: {fault}" for name, fault in faults.items() if fault]
+
+
+def _difference(old_file: Path, new_file: Path) -> str:
+    if not (old_file.is_file() and new_file.is_file()):
+        return "it is no longer computed" if old_file.is_file() else "it is not stored"
+    stored, fresh = read(old_file)[0], read(new_file)[0]
     if list(stored) != list(fresh) or len(stored) != len(fresh):
         return f"{len(stored)} rows of {list(stored)} have become {len(fresh)} of {list(fresh)}"
     for name in stored.columns.drop("seconds", errors="ignore"):

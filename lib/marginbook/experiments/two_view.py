@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,10 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Bunch, get_tags
 
 from marginbook.experiments import benchmarking
-from marginbook.experiments.benchmarking import Method, Metrics
+from marginbook.experiments.benchmarking import Method, Metrics, on_demand
 from marginbook.experiments.evaluation import Split, f1, folds, run_folds, tune
 from marginbook.experiments.tasks import Task, View, benchmark_task, fold_views
-from marginbook.online.inputs import check_labels
-from marginbook.validation import check_count
+from marginbook.validation import check_count, encode_target
 
 #: The data sets of the book's Table 2. Opinion Spam stands in for Product Review.
 TWO_VIEW_DATA = ("ads", "webkb", "opinion-spam", "farm-ads")
@@ -79,7 +78,7 @@ def two_view_benchmark(
 
     def trials(found: Any) -> list[_Trial]:
         task = _task(found)
-        classes = set(check_labels(task.y)[0].tolist())
+        classes = set(task.y.tolist())
         usual: Metrics = {"f1": f1} if classes in ({0, 1}, {-1, 1}) else {"macro_f1": _macro_f1}
         for name, method in checked.items():
             if not {*(method.views or ()), *(method.test_views or ())} <= {*range(len(task.views))}:
@@ -135,15 +134,17 @@ def _task(data: Any) -> Task:
     if isinstance(data, Bunch):
         data = benchmark_task(data)
     elif not isinstance(data, Task):
-        views, y = data if isinstance(data, tuple | list) and len(data) == 2 else (None, None)
+        y: Any
+        views, y = data if isinstance(data, tuple | list) and len(data) == 2 else (None, [])
         if not (isinstance(views, list | tuple) and views and all(np.ndim(v) == 2 for v in views)):
             raise ValueError("it must be a pair ([X1, X2], y), a Task, or a Bunch with view_sizes")
         matrices = (sp.csr_matrix(rows) if sp.issparse(rows) else rows for rows in views)
-        data = Task("", np.asarray(y), {f"view {k}": View(rows) for k, rows in enumerate(matrices, 1)})
+        data = Task("", y, {f"view {k}": View(rows) for k, rows in enumerate(matrices, 1)})
     for name, (rows, _) in data.views.items():
         if (n := rows.shape[0] if hasattr(rows, "shape") else len(rows)) != len(data.y):
             raise ValueError(f"{name!r} has {n} rows, and there are {len(data.y)} labels")
-    return data._replace(y=np.asarray(data.y))
+    classes, codes = encode_target(data.y)
+    return data._replace(y=classes[codes])
 
 
 @dataclass
@@ -157,11 +158,11 @@ class _Trial:
     def __post_init__(self) -> None:
         self.truth = self.task.y[self.test]
 
-    @cached_property
+    @on_demand
     def outer(self) -> list[Split]:
         return fold_views(self.task, self.train, self.test)
 
-    @cached_property
+    @on_demand
     def inner(self) -> list[list[Split]]:
         task, rows = self.task, self.train
         within = folds(task.y[rows], 3, groups=None if task.groups is None else task.groups[rows])

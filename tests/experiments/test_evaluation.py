@@ -13,8 +13,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from marginbook import PassiveAggressive, TwoViewPA, evaluation, experiments
-from marginbook.experiments import Method, Task, View
+from marginbook import PassiveAggressive, TwoViewPA, experiments
+from marginbook.experiments import Method, Task, View, evaluation
 
 
 def test_folds_test_each_row_once_a_repeat_and_keep_groups_together():

@@ -1,4 +1,4 @@
-"""``marginbook reproduce``, on a tiny book of its own."""
+"""``marginbook reproduce`` and ``redraw``, on a tiny book of its own."""
 
 import json
 import signal
@@ -11,7 +11,8 @@ import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from marginbook import reproduce
+from marginbook import datasets, paths
+from marginbook.book import notebooks
 from marginbook.cli import main
 
 SAVE = """
@@ -22,11 +23,11 @@ size = (tables / "{}.csv").write_text("new")
 """
 
 
-def write(path, *cells):
+def write(path, *cells, **metadata):
     path.parent.mkdir(parents=True, exist_ok=True)
     cells = [new_code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), path)
+    nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel, **metadata}), path)
     return path
 
 
@@ -42,9 +43,9 @@ def book(tmp_path, monkeypatch):
     write(root / "notebooks/01_first.ipynb", SAVE.format("01"))
     (root / "figures/tables").mkdir(parents=True)
     (root / "figures/tables/02.csv").write_text("old")
-    monkeypatch.setattr(reproduce, "ROOT", root)
-    monkeypatch.setattr(reproduce, "missing", list)
-    monkeypatch.setattr(reproduce.cache, "fetch", lambda names: [])
+    monkeypatch.setattr(paths, "ROOT", root)
+    monkeypatch.setattr(datasets, "missing", list)
+    monkeypatch.setattr(datasets.cache, "fetch", lambda names: [])
     monkeypatch.delenv("MARGINBOOK_OUT", raising=False)
     return root
 
@@ -52,7 +53,7 @@ def book(tmp_path, monkeypatch):
 def test_notebooks_are_chosen_by_number_name_or_path(book):
     start, first = sorted((book / "notebooks").iterdir())
     for word in ["1", "01", "first", "01_first", "01_first.ipynb", str(first)]:
-        assert reproduce.select(["00", word, "01"]) == [first, start]
+        assert notebooks.select(["00", word, "01"]) == [first, start]
 
 
 def test_bad_arguments_are_named_before_anything_runs(book, tmp_path, capsys):
@@ -91,7 +92,7 @@ def test_a_complete_run_is_in_place_with_00_last(book, tmp_path, monkeypatch):
 
 
 def test_partial_data_never_replaces_the_committed_results(book, monkeypatch, capsys):
-    monkeypatch.setattr(reproduce, "missing", lambda: ["ads"])
+    monkeypatch.setattr(datasets, "missing", lambda: ["ads"])
     before = contents(book)
     assert main(["reproduce", "01", "--out", str(book / "figures" / "..")]) == 1
     assert "the cache lacks ads" in capsys.readouterr().err
@@ -137,7 +138,66 @@ worker.wait()
     assert contents(book) == before
 
 
-def test_a_notebook_needs_the_data_that_its_code_names(tmp_path):
-    prose = nbformat.v4.new_markdown_cell('"song"')
-    path = write(tmp_path / "a.ipynb", prose, "book.load('webkb', \"farm-ads\")")
-    assert reproduce.data_named(path) == ["farm-ads", "webkb"]
+def test_declared_data_is_fetched_first_and_other_notebooks_may_fetch_their_own(book, monkeypatch):
+    fetched, ask = [], "import os; print(os.environ.get('MARGINBOOK_OFFLINE'))  # 'ads'"
+    monkeypatch.delenv("MARGINBOOK_OFFLINE", raising=False)
+    monkeypatch.setattr(datasets.cache, "fetch", lambda names: fetched.extend(names))
+    declares = write(book / "notebooks/02_a.ipynb", ask, marginbook={"data": ["webkb", "jura"]})
+    silent = write(book / "notebooks/03_b.ipynb", ask)
+    assert main(["reproduce", "02", "03"]) == 0 and fetched == ["jura", "webkb"]
+    said = [nbformat.read(path, 4).cells[0].outputs[0].text for path in (declares, silent)]
+    assert said == ["1\n", "None\n"]
+
+
+@pytest.mark.parametrize(
+    ("facts", "cause"), [({"data": ["Jura"]}, "no data set is called"), (["jura"], "declare data")]
+)
+def test_a_bad_declaration_is_named(book, capsys, facts, cause):
+    write(book / "notebooks/02_a.ipynb", "1", marginbook=facts)
+    assert main(["reproduce", "02"]) == 1
+    assert cause in (said := capsys.readouterr().err) and "02_a.ipynb" in said
+
+
+CHAPTER = """
+import matplotlib.pyplot as plt, pandas as pd
+from marginbook import book
+chapter = book.Chapter("02", redraw=True)
+found = chapter.result("02_x", lambda: pd.DataFrame({"x": [secret]}))
+found["size"] = plt.rcParams["font.size"]
+chapter.table(found, "02_t", "", digits=1)
+chapter.save(plt.subplots(figsize=(book.plots.PAGE, 1))[0], "02_f")
+"""
+
+
+def test_reproduce_computes_afresh_and_redraw_only_restyles(book, tmp_path, monkeypatch, capsys):
+    live = new_code_cell("secret = 0.25", metadata={"tags": ["live"]})
+    path = write(book / "notebooks/02_second.ipynb", live, CHAPTER)
+    assert main(["reproduce", "02"]) == 0  # although its switch is on
+    assert (book / "figures/results/02_x.csv").read_text() == "x\n0.25\n"
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "journal.mplstyle").write_text("font.size: 7\nsavefig.bbox: tight\n")
+    (book / "figures/results/02_x.csv").write_text("x\n0.5\n")
+    before, look = path.read_bytes(), ["--style", "journal.mplstyle", "--page", "5.5"]
+    assert main(["redraw", "02", "--out", str(book), *look]) == 1
+    assert "the style is not the book's" in capsys.readouterr().err
+    monkeypatch.setattr(paths, "ROOT", tmp_path)  # the book is now any folder
+    assert main(["redraw", str(path), "--out", "book", *look]) == 0
+    assert (book / "figures/tables/02_t.csv").read_text() == "x,size\n0.5,7.0\n"
+    assert b"/MediaBox [ 0 0 396 72 ]" in (book / "figures/02_f.pdf").read_bytes()
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--style", "absent.mplstyle"], "'absent.mplstyle' is neither a file"),
+        (["--column", "85"], "width in inches"),
+        (["--page", "0"], "width in inches"),
+        (["--page", "3"], "wider than the page"),
+    ],
+)
+def test_a_bad_look_is_named_before_anything_is_drawn(book, capsys, options, cause):
+    before = contents(book)
+    assert main(["redraw", *options]) == 1
+    assert cause in capsys.readouterr().err and contents(book) == before

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from marginbook import M3MDC, PassiveAggressive, TwoViewPA, datasets, evaluation, experiments
+from marginbook import M3MDC, PassiveAggressive, TwoViewPA, datasets, experiments
 from marginbook.experiments import Method, Task, UnitScaler, View
 from marginbook.mdc import table_encoder
 
@@ -56,6 +56,17 @@ def test_a_two_view_comparison_is_the_same_on_a_cluster(client):
     pd.testing.assert_frame_equal(on_cluster(client, experiment), alone, check_exact=True)
 
 
+def test_both_benchmarks_are_the_same_on_a_cluster(client):
+    jura = datasets.load("jura")
+    X, y = jura.X.to_numpy(), jura.Y["Rock"].to_numpy()
+    tuned = {"tuned": Method(TwoViewPA(random_state=0), {"C": [0.1, 1]})}
+    for experiment in [
+        partial(experiments.mdc_benchmark, {"M3MDC": M3MDC()}, ["jura", "edm"], n_splits=3),
+        partial(experiments.two_view_benchmark, tuned, ([X[:, :2], X[:, 2:]], y), n_repeats=1),
+    ]:
+        pd.testing.assert_frame_equal(on_cluster(client, experiment), experiment())
+
+
 def test_an_mdc_experiment_is_the_same_on_a_cluster(client):
     jura = datasets.load("jura")
 
@@ -66,7 +77,7 @@ def test_an_mdc_experiment_is_the_same_on_a_cluster(client):
             score = model.score(jura.X.iloc[test], jura.Y.iloc[test])
             yield {"kernel": kernel, "score": score, "process": os.getpid()}
 
-    experiment = partial(evaluation.run_folds, one_fold, evaluation.folds(jura.Y, 4))
+    experiment = partial(experiments.run_folds, one_fold, experiments.folds(jura.Y, 4))
     alone, spread = experiment(), on_cluster(client, experiment)
     assert set(alone.pop("process")).isdisjoint(spread.pop("process"))
     assert len(alone) == 8 and np.all(alone["score"] > 0.5)

@@ -1,0 +1,120 @@
+"""A notebook's results, figures and claims, as in JupyterLab."""
+
+import re
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+
+from marginbook import book, datasets, paths
+from marginbook.book import plots
+
+
+@pytest.fixture(autouse=True)
+def root(tmp_path, monkeypatch):
+    """An empty checkout with all its data."""
+    monkeypatch.setattr(paths, "ROOT", tmp_path)
+    monkeypatch.setattr(datasets, "missing", list)
+    monkeypatch.setattr(plt, "show", plt.close)
+    monkeypatch.delenv("MARGINBOOK_OUT")
+    with plt.rc_context():
+        yield tmp_path
+
+
+def lose_the_data(monkeypatch):
+    def load(name):
+        raise datasets.DataUnavailable(name)
+
+    monkeypatch.setattr(datasets, "load", load)
+    monkeypatch.setattr(datasets, "missing", lambda: ["ads"])
+
+
+def scores(*values):
+    return lambda: pd.DataFrame({"value": values})
+
+
+def test_the_switch_reuses_a_result_and_says_so(capsys):
+    fresh = book.Chapter("99").result("99_x", scores(1 / 3))
+    assert capsys.readouterr().out == ""
+    assert book.Chapter("99", redraw=True).result("99_x", lambda: 1 / 0).equals(fresh)
+    assert "Stored result, not computed now" in capsys.readouterr().out
+    assert book.Chapter("99").result("99_x", scores(2))["value"].item() == 2
+    with pytest.raises(FileNotFoundError, match="99_y has no stored result"):
+        book.Chapter("99", redraw=True).result("99_y", scores(1))
+
+
+def test_a_failed_experiment_leaves_its_result(root):
+    book.Chapter("99").result("99_x", scores(1))
+    with pytest.raises(ZeroDivisionError):
+        book.Chapter("99").result("99_x", lambda: 1 / 0)
+    assert (root / "figures/results/99_x.csv").read_text() == "value\n1\n"
+
+
+def test_a_redraw_is_complete_without_the_data_and_after_a_partial_run(root, monkeypatch):
+    book.Chapter("99").result("99_x", scores(1, 2))
+    lose_the_data(monkeypatch)
+    partial = book.Chapter("99")
+    assert partial.load("ads") == {}
+    for name in ("99_x", "99_own"):
+        partial.table(partial.result(name, scores(1)), "99_t", "", uses=["ads"])
+    assert "fetch ads" in (root / "build/figures/tables/99_t.csv").read_text()
+
+    again = book.Chapter("99", redraw=True, page=6)
+    again.load("ads")
+    again.table(again.result("99_x", scores()), "99_t", "", uses=["ads"])
+    assert (root / "build/figures/tables/99_t.csv").read_text() == "value\n1\n2\n"
+    again.table(again.result("99_own", scores()), "99_t", "", uses=["ads"])
+    assert "fetch ads" in (root / "build/figures/tables/99_t.csv").read_text()
+
+
+def test_claims_are_shown_as_they_come_and_saved_once(root, capsys):
+    chapter = book.Chapter("99")
+    chapter.claim("Paper", "B", "–", "early", None, row=2)
+    chapter.claim("Paper", "A", "1", "2", False, book.CORRECTED, row=1)
+    assert "A: holds with a correction.\nPaper. Published: 1. Ours: 2." in capsys.readouterr().out
+    chapter.claim("Paper", "B", "–", "3", True, row=2)  # its cell is run again
+    chapter.verdicts()
+    saved = pd.read_csv(root / "figures/tables/99_verdicts.csv")
+    assert saved[["claim", "ours", "verdict"]].to_numpy().tolist() == [
+        ["A", 2, book.CORRECTED],
+        ["B", 3, book.HOLDS],
+    ]
+
+
+def sizes(stem):
+    """The widths of a saved figure's PDF and PNG, in inches."""
+    points = re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", stem.with_suffix(".pdf").read_bytes())[1]
+    return float(points) / 72, plt.imread(stem.with_suffix(".png")).shape[1] / 200
+
+
+@pytest.mark.parametrize(("drawn", "saved"), [(plots.COLUMN, 3.25), (plots.PAGE, 6.75), (6, 6.75)])
+def test_a_figure_has_the_journals_width_and_stays_out_of_the_book(root, drawn, saved):
+    style = {"savefig.bbox": "tight", "axes.prop_cycle": "cycler(color='k')"}
+    chapter = book.Chapter("99", style=["ggplot", style], column=3.25, page=6.75)
+    figure, ax = plt.subplots(figsize=(drawn, 2))
+    assert ax.plot([1, 3, 2])[0].get_color() == "k"
+    chapter.save(figure, "99_f")
+    assert sizes(root / "build/figures/99_f") == pytest.approx((saved, saved))
+    assert not (root / "figures").exists()
+
+
+def test_type_shrinks_until_a_wide_legend_fits(root):
+    chapter = book.Chapter("99", column=3, page=4)
+    figure, axes = plots.panels("ab")
+    for k in range(4):
+        plots.band(axes["a"], [1, 2], [(1, 0, 2), (2, 1, 3)], k, f"a long name, {k}")
+    plots.legend(figure)
+    with pytest.warns(UserWarning, match=r"99_f: type is at \d\d% to fit"):
+        chapter.save(figure, "99_f")
+    picture = plt.imread(root / "build/figures/99_f.png")
+    assert picture.shape[1] == 800 and picture[:60, [0, -1]].min() == 1
+
+
+def test_an_unchanged_figure_gives_unchanged_files(root):
+    for name in "ab":
+        figure, ax = plt.subplots()
+        ax.plot([1, 3, 2])
+        plots.save(figure, name)
+    for kind in ("png", "pdf"):
+        first, second = (path.read_bytes() for path in root.glob(f"figures/*.{kind}"))
+        assert first == second
