@@ -14,7 +14,7 @@ dependencies:
   - pandas>=2.2
   - joblib>=1.4
   - threadpoolctl>=3.5
-  - tqdm>=4.66
+  - tqdm>=4.66.2
   - nltk>=3.9
   # data sets and readers
   - pip>=23

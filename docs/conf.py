@@ -50,12 +50,10 @@ SLIDER_NOTE = "*The cell above draws live controls. To use them, open the notebo
 
 
 def adapt_notebook(app, docname, source):
-    """Fold the code that lists verdicts, and say where to see a widget, which stores no output."""
+    """Say where to see a widget, which stores no output."""
     if docname.startswith("notebooks/"):
         notebook = nbformat.reads(source[0], as_version=4)
         for index, cell in reversed(list(enumerate(notebook.cells))):
-            if cell.cell_type == "code" and "book.verdicts(" in cell.source:
-                cell.metadata["tags"] = [*cell.metadata.get("tags", []), "hide-input"]
             if "widget" in cell.metadata.get("tags", []):
                 notebook.cells.insert(index + 1, nbformat.v4.new_markdown_cell(SLIDER_NOTE))
         source[0] = nbformat.writes(notebook)
