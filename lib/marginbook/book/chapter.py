@@ -98,7 +98,10 @@ class Chapter:
     def save(self, figure: Figure, name: str) -> None:
         """Save a figure as ``<name>.png`` and ``.pdf``, a column or a page wide, and show it."""
         write_figure(figure, self.folder / "figures" / name, *self.widths)
-        plt.show()
+        if self._stored_in:  # the command is redrawing, and nobody would see it
+            plt.close(figure)
+        else:
+            plt.show()
 
     def table(
         self,

@@ -5,12 +5,15 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import joblib
 import matplotlib
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
@@ -71,11 +74,12 @@ def _run_all(chosen: Sequence[Path], out: Path, chapter: Mapping[str, Any]) -> b
     out.mkdir(parents=True, exist_ok=True)
     failed: list[str] = []
     began = time.monotonic()
-    for number, path in enumerate(chosen, 1):
-        label, start = f"[{number}/{len(chosen)}] {path.stem}", time.monotonic()
+
+    def attempt(path: Path) -> None:
+        label, start = f"[{chosen.index(path) + 1}/{len(chosen)}] {path.stem}", time.monotonic()
         if failed and gathers_verdicts(path):
             print(f"{label}: not run, because it gathers the others' verdicts")
-            continue
+            return
         try:
             _run(path, out, chapter, label)
         except (CellExecutionError, DeadKernelError) as error:
@@ -83,7 +87,15 @@ def _run_all(chosen: Sequence[Path], out: Path, chapter: Mapping[str, Any]) -> b
             traceback = re.sub(r"\x1b\[[\d;]*m", "", str(error))  # without its colours
             print(f"{label}: FAILED\n{traceback}", file=sys.stderr)
         else:
-            print(f"{label}: {time.monotonic() - start:.0f} s", flush=True)
+            print(f"{label}: {time.monotonic() - start:.0f} s\n", end="", flush=True)
+
+    # Drawing takes one core, so redraws run side by side. An experiment takes them all.
+    is_shared = chapter["redraw"] and len(chosen) > 1
+    together = [path for path in chosen if is_shared and not gathers_verdicts(path)]
+    with ThreadPoolExecutor(min(joblib.cpu_count(), 4)) as pool:
+        list(pool.map(attempt, together))
+    for path in chosen[len(together) :]:
+        attempt(path)
     made = "figures/" if chapter["redraw"] else "notebooks/ and figures/"
     print(f"Took {time.monotonic() - began:.0f} s. See {made} in {out}")
     if failed:
@@ -108,11 +120,13 @@ def _run(path: Path, out: Path, chapter: Mapping[str, Any], label: str) -> None:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C until the block has ended."""
+    """Put off Ctrl-C until the block has ended. It only ever reaches the main thread."""
     received = []
+    is_main = threading.current_thread() is threading.main_thread()
     handlers = {
         number: signal.signal(number, lambda *_: received.append(True))
         for number in (signal.SIGINT, signal.SIGTERM)
+        if is_main
     }
     try:
         yield
