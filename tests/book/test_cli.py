@@ -188,6 +188,15 @@ def test_reproduce_computes_afresh_and_redraw_only_restyles(book, tmp_path, monk
     assert path.read_bytes() == before
 
 
+def test_redraws_run_together_and_a_failure_costs_only_its_own(book, capsys):
+    write(book / "notebooks/02_broken.ipynb", SAVE.format("02"), "1 / 0")
+    write(book / "notebooks/03_third.ipynb", SAVE.format("03"))
+    assert main(["redraw"]) == 1
+    tables = {path.stem: path.read_text() for path in (book / "figures/tables").iterdir()}
+    assert tables == {"01": "new", "02": "old", "03": "new"}
+    assert "as they were: 02_broken" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

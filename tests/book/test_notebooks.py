@@ -2,6 +2,7 @@
 
 import re
 
+import matplotlib
 import nbformat
 import pytest
 
@@ -64,9 +65,20 @@ def test_stored_results_are_small_and_complete():
         assert path.stat().st_size < 200_000 and not results.read(path)[1], path.name
 
 
+def run_first_example(page):
+    names, text = {}, (ROOT / page).read_text(encoding="utf-8")
+    with matplotlib.rc_context():
+        exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
+    return names
+
+
+def test_the_manual_s_examples_run(capsys):
+    assert run_first_example("docs/benchmarks.md")["board"].ranks.shape == (3, 6)
+    run_first_example("docs/extending.md")
+    assert "A kernel helps on Jura: holds." in capsys.readouterr().out
+
+
 def test_the_readme_example_runs():
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    names = {}
-    exec(code, names)
+    names = run_first_example("README.md")
     assert names["topic"].tolist() == ["Number Theory"]
     assert names["scores"].mean() > 0.65

@@ -77,3 +77,12 @@ def test_staleness(tmp_path, fresh, fault):
         results.write(tmp_path / "new/a.csv", fresh)
     found = results.stale(tmp_path / "old", tmp_path / "new")
     assert [fault in line for line in found] == ([True] if fault else [])
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"a;b\n0,5;1\n", b"a\tb\n1\t2\n", b"sep=,\na,b\n", b"M\xb3"]
+)
+def test_a_result_that_was_saved_in_another_form_is_named(tmp_path, content):
+    (tmp_path / "20_x.csv").write_bytes(content)
+    with pytest.raises(ValueError, match="20_x.csv is not as it was stored"):
+        results.read(tmp_path / "20_x.csv")

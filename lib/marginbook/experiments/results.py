@@ -39,10 +39,16 @@ def write(path: Path, frame: pd.DataFrame, absent: Iterable[str] = ()) -> None:
 
 def read(path: Path) -> tuple[pd.DataFrame, list[str]]:
     """The saved frame, and the data sets that were absent when it was computed."""
-    text = path.read_text(encoding="utf-8")
-    note = re.search(rf"^{_ABSENT}([\w -]+)\n\Z", text, re.MULTILINE)
-    table = io.StringIO(text[: note.start()] if note else text)
-    frame = pd.read_csv(table, keep_default_na=False, na_values=[""])
+    try:
+        text = path.read_text(encoding="utf-8")
+        if re.match("[^,\n]*[;\t][^,\n]*\n|\ufeff?sep=", text):
+            raise ValueError("a spreadsheet seems to have changed its separator")
+        note = re.search(rf"^{_ABSENT}([\w -]+)\n\Z", text, re.MULTILINE)
+        table = io.StringIO(text[: note.start()] if note else text)
+        frame = pd.read_csv(table, keep_default_na=False, na_values=[""])
+    except ValueError as error:
+        cure = "Restore it, or run its notebook without redraw."
+        raise ValueError(f"{path} is not as it was stored: {str(error).strip()}. {cure}") from error
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         frame[name] = frame[name].map(_unmark)
     return frame.rename(columns=_unmark), note[1].split() if note else []
