@@ -34,7 +34,7 @@ def pytest_configure(config):
             fetch(entries())
         except (RuntimeError, ValueError) as error:
             raise pytest.UsageError(str(error)) from error
-        os.environ.update(notebooks.KERNEL_SETTINGS)
+        os.environ.update({k: v for k, v in notebooks.KERNEL_SETTINGS.items() if "THREADS" in k})
 
 
 @cache

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import nbformat
 import psutil
@@ -124,7 +125,8 @@ worker.wait()
     path = write(book / "notebooks/02_second.ipynb", SAVE.format("02"), wait)
     before = contents(book)
     command = [sys.executable, "-m", "marginbook", "reproduce", str(path), "--out", str(book)]
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+    heed = partial(signal.signal, number, signal.SIG_DFL)  # a job in the background ignores Ctrl-C
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as run:
         while not started.exists():
             assert run.poll() is None, run.stderr.read()
             time.sleep(0.05)
