@@ -11,7 +11,7 @@ import pytest
 import marginbook
 
 PACKAGE = Path(marginbook.__file__).parent
-SHARED = {"paths", "validation"}
+SHARED = {"compiling", "paths", "validation"}
 GROUND = {"datasets", "mathtext", "mdc", "online", *SHARED}
 
 #: What each package or module may import from marginbook, besides itself.
@@ -27,6 +27,7 @@ MAY_IMPORT = {
     "mathtext": SHARED,
     "mdc": SHARED,
     "online": SHARED,
+    "compiling": set(),
     "paths": set(),
     "validation": set(),
     "_moved": set(),

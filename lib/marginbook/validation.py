@@ -77,6 +77,24 @@ def check_choice(name: str, value: Any, choices: Any) -> Any:
     return value
 
 
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """A new array of one finite weight for each row, none negative. One number serves all rows."""
+    try:
+        weights = np.array(sample_weight, dtype=float, order="C")
+    except (TypeError, ValueError):
+        raise ValueError("sample_weight must hold one number for each row") from None
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, and X has {n_rows} rows")
+    if (bad := ~((weights >= 0) & (weights < np.inf))).any():
+        raise ValueError(
+            "sample_weight must be finite and not negative, "
+            f"but row {bad.argmax()} has {weights[bad.argmax()]}"
+        )
+    return weights
+
+
 def encode_column(
     labels: np.ndarray, name: str = "y", *, fractions: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
