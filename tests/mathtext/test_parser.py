@@ -171,7 +171,8 @@ def standard(tree):
     if isinstance(tree, str):
         return {"𝑎": "a", "𝑏": "b", "𝑐": "c", "𝑥": "x", "𝑦": "y", "𝑧": "z"}.get(tree, tree)
     head, *operands = map(standard, tree)
-    head = {"superscript": "power", "⋅": "times"}.get(head, head)
+    # The only lists here are two indices, as in x_{by}, which LaTeXML takes for a product.
+    head = {"superscript": "power", "⋅": "times", "list": "times"}.get(head, head)
     if head in ("times", "plus", "minus") and len(operands) > 1:
         first = operands[0]
         if isinstance(first, list) and first[0] == head and len(first) > 2:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from marginbook.mathtext.latex.parser import MAX_LENGTH
+from marginbook.mathtext.latex.tokens import encodable
 from marginbook.mathtext.latex.tree import LEAVES, Node
 
 Kinds = tuple[str, ...]
@@ -102,7 +103,7 @@ def _whole(parts: list[Part]) -> Found:
 
 def ngrams(latex: str) -> list[str]:
     """The 1-, 2- and 3-grams of the formula's LaTeX tokens."""
-    tokens = _LATEX_TOKEN.findall(latex[:MAX_LENGTH])
+    tokens = _LATEX_TOKEN.findall(encodable(latex[:MAX_LENGTH]))
     spans = ((start, start + n) for n in (1, 2, 3) for start in range(len(tokens) - n + 1))
     return ["(tex)" + " ".join(tokens[start:end]) for start, end in spans]
 

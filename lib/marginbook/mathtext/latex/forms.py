@@ -1,5 +1,8 @@
 """What notations mean: the tree for a pair of brackets, a script, a big operator or a fraction."""
 
+import re
+import unicodedata
+
 from marginbook.mathtext.latex import symbols as sym
 from marginbook.mathtext.latex.tree import Node, apply, error, is_a, symbol
 
@@ -9,6 +12,9 @@ _FENCES = {"⌊": "floor", "⌈": "ceiling", "|": "abs", "‖": "norm"}
 _INTERVALS = {"[]": "interval-closed", "[)": "interval-closed-open", "(]": "interval-open-closed"}
 _STATEMENTS = {name for name, level in sym.LEVEL.items() if sym.COLON <= level <= sym.RELATION}
 _STATEMENTS |= {"chain", "map"}
+#: A subscript such as loc, new or dR, which is a label. Those such as abc or uvw are indices.
+_LABEL = re.compile("(?![a-h]+$|[u-z]+$)(?=.*[aeou])[a-z]{3,}|[A-Z]{3,}|(?=.*[a-z])(?=.*[A-Z]).*")
+_WHOLE = ("plus", "minus", "times", "subscript")  # what the order of a derivative may be made with
 _EXPONENTS = {
     Node("ci", "T"): "transpose",
     symbol("top"): "transpose",
@@ -101,24 +107,76 @@ def statements(members: list[Node]) -> Node:
     return whole[0] if len(whole) == 1 else apply("list", *whole)
 
 
+def takes_indices(base: Node) -> bool:
+    """Whether mn below this is two indices. Below ℤ, GL or log it is a product."""
+    if base.kind == "ci":
+        return "DOUBLE-STRUCK" not in unicodedata.name(base.label[0], "")
+    return base.kind != "csymbol" or base.label in ("partial", "nabla")
+
+
+def indices(below: Node) -> Node:
+    """A subscript in which ij, i1 and 1j are each two indices. 2n stays a product."""
+    if is_a(below, "list"):
+        return apply("list", *map(indices, below.children))
+    letters = "".join(core(index).label for index in below.children).replace("ldots", "")
+    if not is_a(below, "times") or _LABEL.fullmatch(letters[:20]):
+        return below
+    first = below.children[0]
+    if first.kind == "cn" and first.label not in ("0", "1"):
+        return below
+    powers = any(is_a(index, "power", "superscript") for index in below.children)
+    return below if powers else apply("list", *below.children)
+
+
+def is_derivative(base: Node, order: Node, called: bool) -> bool:
+    """Whether a superscript in parentheses differentiates: in f⁽ⁿ⁾ or p⁽ᵏ⁾(0), but not in x⁽ⁱ⁾."""
+    if is_a(order, "minus") and len(order.children) == 1:
+        return False
+    if not all(
+        part.kind == "ci" or part.label.isdigit() or is_a(part, *_WHOLE) for part in order.walk()
+    ):
+        return False
+    kind, letter, _ = core(base)
+    if kind == "ci":
+        if called or letter == "f":
+            return letter != "e"
+        return letter in sym.DIFFERENTIATED and order.label not in ("i", "j", "t")
+    if kind == "csymbol":
+        return letter in sym.ELEMENTARY
+    named = {part.label for part in base.walk() if part.kind == "ci"}
+    return "f" in named or not order.children and bool(named & {"x", *sym.DIFFERENTIATED})
+
+
 def raised(base: Node, exponent: Node) -> Node:
     """A superscript: a power, a transpose, degrees, or a mark such as the star of V*."""
     name = _EXPONENTS.get(exponent) if not exponent.children else None
-    if name == "degrees" and base.kind == "cn" or name == "transpose" and core(base).label != "e":
+    if name == "degrees" and _is_number(base) or name == "transpose" and core(base).label != "e":
         return apply(name, base)
     mark = exponent.kind == "csymbol" and exponent.label != "infinity"
     return apply("superscript" if mark else "power", base, exponent)
+
+
+def _is_number(node: Node) -> bool:
+    mixed = is_a(node, "plus") and is_a(node.children[-1], "divide")
+    return (node.children[0] if mixed else node).kind == "cn"
 
 
 def call(head: Node, arguments: tuple[Node, ...]) -> Node:
     """A function applied. The square in sin² x belongs to the value, but the -1 of sin⁻¹ not."""
     if head.kind == "csymbol":
         return Node("call", head.label, arguments)
-    if is_a(head, "power") and head.children[0].label in sym.ELEMENTARY:
+    if _is_based_log(head):
+        return Node("call", "log", (apply("logbase", head.children[1]), *arguments))
+    if is_a(head, "power"):
         function, exponent = head.children
-        if exponent != apply("minus", ONE):
+        elementary = function.label in sym.ELEMENTARY or _is_based_log(function)
+        if elementary and exponent != apply("minus", ONE):
             return apply("power", call(function, arguments), exponent)
     return Node("call", "", (head, *arguments))
+
+
+def _is_based_log(head: Node) -> bool:
+    return is_a(head, "subscript") and head.children[0] == symbol("log")
 
 
 def is_call(head: Node, opener: str, arguments: tuple[Node, ...]) -> bool:
@@ -137,24 +195,46 @@ def is_call(head: Node, opener: str, arguments: tuple[Node, ...]) -> bool:
 def fraction(top: Node, bottom: Node) -> Node:
     """A quotient or, in Leibniz's notation, a derivative. d/dx alone lacks its last operand."""
     below = bottom.children if is_a(bottom, "times") else (bottom,)
+    first, *rest = top.children if is_a(top, "times") else (top,)
+    order = _order(first)
+    if order != ONE:  # below d²w, (dz)² is dz²
+        below = tuple(map(_power_inside, below))
     operator = _differential(below[0])
     if not operator or not all(_differential(part) and part.children for part in below):
         return apply("divide", top, bottom)
-    first, *rest = top.children if is_a(top, "times") else (top,)
     if _differential(first) != operator and core(first).label != operator:
         return apply("divide", top, bottom)
+    upper_indices = operator == "partial" and order.label == str(len(below))  # as in ∂f/∂xⁱ
     variables = []
     for part in below:
-        variable = part.children[-1]
-        if is_a(variable, "power"):
-            variables.append(
-                apply("bvar", variable.children[0], apply("degree", variable.children[1]))
-            )
-        else:
-            variables.append(apply("bvar", variable))
-    function = [first.children[-1], *rest] if first.kind == "call" else rest
+        variable, degree = _differentiated(part), _order(part)
+        if is_a(variable, "power") and not (
+            upper_indices and core(variable.children[1]).kind == "ci"
+        ):
+            variable, degree = variable.children
+        variables.append(apply("bvar", variable, *[apply("degree", degree)] * (degree is not ONE)))
+    function = [_differentiated(first), *rest] if first.kind == "call" else rest
     name = "diff" if operator == "d" else "partialdiff"
     return apply(name, *variables, *([product(function)] if function else []))
+
+
+def _order(differential: Node) -> Node:
+    """The n of dⁿy, or of dⁿ alone."""
+    applied = differential.kind == "call" and not differential.label
+    head = differential.children[0] if applied else differential
+    return head.children[1] if is_a(head, "power") and head.children[0].kind == "csymbol" else ONE
+
+
+def _differentiated(differential: Node) -> Node:
+    """The y of dy, or the pair of ∂(u, v)."""
+    operands = differential.children if differential.label else differential.children[1:]
+    return operands[0] if len(operands) == 1 else apply("tuple", *operands)
+
+
+def _power_inside(node: Node) -> Node:
+    if not is_a(node, "power") or not _differential(base := node.children[0]) or not base.label:
+        return node
+    return Node("call", base.label, (apply("power", _differentiated(base), node.children[1]),))
 
 
 def _differential(node: Node) -> str:

@@ -11,8 +11,10 @@ from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
 
+from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex.brackets import pair_brackets
 from marginbook.mathtext.latex.lexer import FIRST_BOX, lex
-from marginbook.mathtext.latex.tokens import Row
+from marginbook.mathtext.latex.tokens import Row, Token
 
 _SCRIPTS = {
     "msub": ("sub",),
@@ -23,6 +25,7 @@ _SCRIPTS = {
     "munderover": ("sub", "sup"),
 }
 _ARROWS = {"&#x2192;": ("infix", "tendsto"), "&#x2190;": ("infix", "from")}
+_SIGNS = [("infix", sign) for sign in sym.SIGNS]
 _remembered = lru_cache(maxsize=4096)(convert_to_element)
 
 
@@ -51,6 +54,11 @@ def _row(elements: Iterable[Element], runs: list[Row]) -> Row:
     return row
 
 
+def _argument(element: Element, runs: list[Row]) -> Row:
+    """The row of a command's argument, without the braces around it."""
+    return _row(element if element.tag == "mrow" else [element], runs)
+
+
 def _extend(row: Row, element: Element, runs: list[Row]) -> None:
     tag, text = element.tag, element.text
     if text:
@@ -63,7 +71,7 @@ def _extend(row: Row, element: Element, runs: list[Row]) -> None:
         if len(element) <= count:
             raise ValueError("a script is missing")
         base = _row(element[:-count], runs)
-        scripts = [_row([child], runs) for child in element[-count:]]
+        scripts = [_argument(child, runs) for child in element[-count:]]
         if tag == "mover" and scripts[0] and scripts[0][0][0] == "accent":
             row.append(("layout", (scripts[0][0][1], [base])))
             return
@@ -72,21 +80,54 @@ def _extend(row: Row, element: Element, runs: list[Row]) -> None:
         row += base
         row += [script for script in zip(_SCRIPTS[tag], scripts, strict=True) if script[1]]
     elif tag == "mfrac":
-        top, bottom = [_row([child], runs) for child in element]
+        top, bottom = [_argument(child, runs) for child in element]
         name = "binomial" if element.get("linethickness") == "0" else "divide"
         row.append(("layout", (name, [top, bottom])))
     elif tag in ("msqrt", "mroot"):
-        rows = [_row([child], runs) for child in element]
+        rows = [_argument(child, runs) for child in element]
         row.append(("layout", ("root", rows or [[]])))
     elif tag == "mtable":
         cells = [[_row(cell, runs) for cell in line] for line in element]
         row[-1] = ("table", (row[-1][1], cells))  # the lexer put the environment's name before it
+    elif tag == "mrow":
+        _unbrace(row, _row(element, runs))
     else:
-        # Braces do not show, so they group nothing, unless they hold a function's argument.
-        if tag == "mrow" and row and row[-1][0] == "name":
-            argument = _row(element, runs)
-            plain = len(argument) > 1 and argument[0][0] in ("atom", "layout")
-            row += [("group", ("", "", argument))] if plain else argument
-            return
         for child in element:
             _extend(row, child, runs)
+
+
+def _unbrace(row: Row, inside: Row) -> None:
+    """Braces do not show, so they group nothing, but they do end a function's argument."""
+    place = len(row) - 1
+    while place > 0 and place > len(row) - 3 and row[place][0] in ("sub", "sup"):
+        place -= 1
+    if row and inside and row[place][0] == "name":
+        plain = len(inside) > 1 and inside[0][0] in ("atom", "layout") and place == len(row) - 1
+        if plain or _is_function(row[place]) and _is_argument(inside):
+            row.append(("group", ("", "", inside)))
+            return
+    start = len(inside) - 1
+    while start > 0 and inside[start][0] in ("atom", "layout", "sub", "sup"):
+        start -= 1
+    if start > 0 and inside[start] in _SIGNS:
+        start -= 1
+    if any(kind in ("atom", "layout") for kind, _ in inside[start:]) and _is_function(
+        inside[start]
+    ):
+        inside[start:] = [("group", ("", "", inside[start:]))]
+    row += inside
+
+
+def _is_function(token: Token) -> bool:
+    return token[0] == "name" and (token[1] in sym.FUNCTIONS or token[1] in sym.RENAMED.values())
+
+
+def _is_argument(row: Row) -> bool:
+    """Whether the row is an expression, and not one that its own brackets delimit."""
+    paired = pair_brackets(row)
+    if paired[0][0] == "group" and paired[0][1][0] in ("(", "[") and len(paired) == 1:
+        return False
+    starts = paired[0][0] in ("atom", "layout", "group", "name", "bar") or paired[0] in _SIGNS
+    return (
+        starts and paired[-1][0] not in ("name", "infix") and ("error", "unbalanced") not in paired
+    )

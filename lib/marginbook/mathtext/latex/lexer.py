@@ -8,7 +8,8 @@ import unicodedata
 from functools import lru_cache
 
 from marginbook.mathtext.latex import symbols as sym
-from marginbook.mathtext.latex.tokens import BRACED, FONT, TEXT, Row, Token, number, read
+from marginbook.mathtext.latex.numerals import plain_numbers
+from marginbook.mathtext.latex.tokens import BRACED, FONT, PERIOD, TEXT, Row, Token, number, read
 from marginbook.mathtext.latex.tree import Node
 
 FIRST_BOX = 0xF0000  # boxes are private-use characters, which latex2mathml passes through
@@ -23,19 +24,28 @@ _NOISE = re.compile(
     re.VERBOSE,
 )
 _STYLED = re.compile(rf"{FONT}(?!\{{\s*[a-zA-Z]++\s*\}})({BRACED})")
+#: A listed name, or a syllable such as Vol or Spin, that has an argument in parentheses.
+_NAME = rf"""(?<![a-zA-Z_^])(?:{"|".join(sorted(sym.APPLIED_NAMES))}
+    | [A-Z](?!{"|".join(sorted(sym.ELEMENTARY))})(?=[a-z]?[aeiou])[a-z]{{2,3}})"""
+_ARGUMENT = r"(?:_\w|_\{\w+\})?\s*(?:\\left|\\[bB]igg?l?)?\("
+_MAYBE_NAME = re.compile(f"[A-Z][a-zA-Z]{{1,3}}{_ARGUMENT}")
+_APPLIED_NAME = re.compile(
+    rf"{TEXT} | \\[a-zA-Z]+(?:\s*\{{\s*[a-zA-Z]+\s*\}})? | ({_NAME})(?={_ARGUMENT})", re.VERBOSE
+)
+_DECIMALS = rf"\.(?:\d*+{PERIOD}|\d+)"
 _PIECE = re.compile(
-    rf"""[a-zA-Z]+ | [-+=](?![->=:/]) | [(),^_{{}}] | \d+(?:(?:\{{,\}}|\\,)\d{{3}})*(?:\.\d+)?
+    rf"""[a-zA-Z]+ | [-+=](?![->=:/]) | [(),^_{{}}] | \d+(?:{_DECIMALS})?
     | \\(?:begin\s*\{{(?:(?:sub)?array|tabular|alignat\*?|alignedat)\}}\s*\{{[^{{}}]*\}}
         | (?:begin|end)\s*\{{[^{{}}]*\}}
         | (?:left|right|middle|not|[bB]igg?[lrm]?){_END}\s*(?:\\[a-zA-Z]+|\\[{{}}|]|[^\s\\\w{{}}])
         | (?:rm|sf|it)\s+[a-zA-Z]+(?=\s*\}})
         | (?:{"|".join(sym.FONTS)}){_END}\*?\s*+(?:\{{\s*[a-zA-Z]++\s*\}}|[a-zA-Z])
         | (?:sqrt|x(?:right|left)arrow)\s*+\[)
-    | {TEXT} | \\[a-zA-Z]+ | \\. | \.(?:\s?\.)+ | (?<![\w)}}])\.\d+
+    | {TEXT} | \\[a-zA-Z]+ | \\. | \.(?:\s?\.)+ | (?<![\w)}}]){_DECIMALS}
     | <[=-]> | --?> | =/= | [:<>=]= | =[>:] | \S""",
     re.VERBOSE | re.DOTALL,
 )
-_CALCULUS = re.compile(r"\\[io]+nt|∫|\\wedge|(?:frac\s*\{|/|\\over)\s*d|rm\W*d\b|\{d\}|\bd[xt]\b")
+_CALCULUS = re.compile(r"\\[io]+nt|∫|\\wedge|(?:frac\s*\{+|/|\\over)\s*d|rm\W*d\b|\{d\}|\bd[xt]\b")
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿ]+|[₀-₉ₙᵢ]+")
 
 #: The commands that latex2mathml lays out: what it is given, and how many arguments follow.
@@ -184,6 +194,9 @@ def _tidy(latex: str) -> str:
     if not latex.isascii():
         latex = _RAISED.sub(_script, latex)
     latex = _RESPELL.sub(lambda m: [*_RESPELT.values()][(m.lastindex or 0) - 1], latex)
+    latex = plain_numbers(latex)
+    if "(" in latex and _MAYBE_NAME.search(latex):
+        latex = _APPLIED_NAME.sub(lambda m: rf"\mathrm{{{m[1]}}}" if m[1] else m[0], latex)
     if "\\" not in latex and "%" not in latex:
         return latex
     latex = _NOISE.sub(lambda match: match[1] or " ", latex)

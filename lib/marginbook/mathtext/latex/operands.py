@@ -58,7 +58,7 @@ class OperandReader(ABC):
     def factor(self) -> Node:
         kind, value = self.advance()
         if kind == "atom":
-            node = value
+            node = self.mixed_number(value) if self.token[0] == "layout" else value
         elif kind == "group":
             node = self.group(*value)
         elif kind == "layout":
@@ -76,6 +76,16 @@ class OperandReader(ABC):
         else:
             return error("missing-operand", self.read(value))
         return self.suffixed(node, kind != "group") if self.token[0] in _SUFFIXES else node
+
+    def mixed_number(self, whole: Node) -> Node:
+        """A whole number before a fraction of whole numbers is their sum, as in 3¼."""
+        name, rows = self.token[1]
+        if name == "divide" and all(len(row) == 1 and row[0][0] == "atom" for row in rows):
+            parts = [whole, *(row[0][1] for row in rows)]
+            if all(part.kind == "cn" and part.label.isdigit() for part in parts):
+                self.advance()
+                return apply("plus", whole, apply("divide", *parts[1:]))
+        return whole
 
     def suffixed(self, node: Node, may_call: bool) -> Node:
         """The node with the scripts, arguments and postfix operators that follow it."""
@@ -102,8 +112,11 @@ class OperandReader(ABC):
             else:
                 return node
 
-    def scripts(self) -> tuple[Node | None, int, Node | None]:
-        """The subscript, the number of primes and the superscript, in whatever order they come."""
+    def scripts(self, indexed: bool = False) -> tuple[Node | None, int, Node | None]:
+        """The subscript, the number of primes and the superscript, in whatever order they come.
+
+        If `indexed`, letters side by side in the subscript are several indices.
+        """
         below, primes, above = None, 0, None
         while self.token[0] in _SCRIPTS:
             kind, value = self.token
@@ -117,6 +130,8 @@ class OperandReader(ABC):
                 above = apply(value[0][1], self.read(value[1:]))  # as in V^{⊗n}
             elif kind == "sub" and below is None:
                 below = self.read(value)
+                if indexed and below.children and _is_run(value):
+                    below = forms.indices(below)
             elif kind == "sup" and above is None:
                 above = self.read(value)
             else:
@@ -125,12 +140,19 @@ class OperandReader(ABC):
         return below, primes, above
 
     def scripted(self, node: Node) -> Node:
-        below, primes, above = self.scripts()
+        start = self.place
+        below, primes, above = self.scripts(forms.takes_indices(node))
         if below:
             node = apply("subscript", node, below)
         for _ in range(primes):
             node = apply("prime", node)
-        return forms.raised(node, above) if above else node
+        if not above:
+            return node
+        if _in_parentheses(dict(self.row[start : self.place])["sup"]):
+            called = self.token[0] == "group" and self.token[1][0] == "("
+            if forms.is_derivative(node, above, called):
+                return apply("diff", apply("degree", above), node)
+        return forms.raised(node, above)
 
     def marks(self) -> list[Node]:
         """The scripts on an operator."""
@@ -208,7 +230,7 @@ class OperandReader(ABC):
         )
 
     def big(self, name: str) -> Node:
-        below, _, above = self.scripts()
+        below, _, above = self.scripts(indexed=name in ("sum", "product", "max", "min"))
         kind, value = self.token
         if name in sym.INTEGRALS:
             return self.integral(name, below, above)
@@ -272,6 +294,16 @@ class OperandReader(ABC):
 
 def _join(cells: list[Row]) -> Row:
     return [token for cell in cells for token in (("break", "space"), *cell)][1:]
+
+
+def _is_run(row: Row) -> bool:
+    """Whether the row has only symbols, their scripts and commas."""
+    return all(t[0] == "atom" or t[0] in _SCRIPTS or t == ("infix", "list") for t in row)
+
+
+def _in_parentheses(row: Row) -> bool:
+    ends = row[0] == ("open", "(") and row[-1] == ("close", ")")
+    return ends and len(brackets.pair_brackets(row)) == 1
 
 
 def _is_map(node: Node) -> bool:

@@ -35,6 +35,8 @@ def _text(node: Node, parts: list[str]) -> str:
         return _CONSTANTS.get(label) or _SIGNS.get(label, label)
     if kind == "cerror":
         return " ".join(parts) or "?"
+    if children and children[0].label == "logbase" and kind == "call":
+        return f"log_{parts[0]}({', '.join(parts[1:])})"
     if kind != "apply":
         head = label or parts.pop(0)
         return f"{head}({', '.join(parts)})" if kind == "call" else head
@@ -53,6 +55,10 @@ def _text(node: Node, parts: list[str]) -> str:
             if rest
             else _SIGNS[label] + tighter_than(sym.SUM)[0]
         )
+    if label == "logbase":
+        return tighter_than(sym.COMPOSE)[0]
+    if label == "diff" and children[0].label == "degree":
+        return f"{tighter_than(sym.COMPOSE)[1]}^{parts[0].removeprefix('degree')}"
     if label == "map":
         return f"{parts[0]}: {' → '.join(parts[1:])}"
     if label == "adjoin":

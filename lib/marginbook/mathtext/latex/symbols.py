@@ -115,12 +115,19 @@ FUNCTIONS = ELEMENTARY | word_set(
     char card supp diam dist curl grad vol Var var Cov cov Pr Hom End Aut Inn Gal Ext Tor Spec
     Proj Pic Sym Res Ann Log Arg Int id Id erf GL SL SO SU PSL PGL Sp"""
 )
+#: Letters that are a name before an argument, as in GF(2), and elsewhere may be a product.
+APPLIED_NAMES = word_set(
+    """GF PG AG AGL PSU PGU PSO PSp GSp GCD LCM HCF RREF Li Si Ci Ei Cl Gr Ad Ln Alt Ord Orb Exp Inv
+    Syl"""
+)
 #: Words that join statements, and are never the name of a function.
 CONNECTIVES = word_set(
     "if iff for all where when with then else otherwise is as in on such that of so let not divides"
 )
 #: Letters that more often name a function than a number: f(x+1) is no product, n(n+1) is one.
 FUNCTION_LETTERS = frozenset("fghuvoBCDEFGHJLMNOPQSTUVWΓΦΨΛΘΩγδζηθμνπρστφχψω℘ℓ𝔼ℙ𝒪")
+#: Letters for which a superscript in parentheses is the order of a derivative, as in f⁽ⁿ⁾.
+DIFFERENTIATED = frozenset("fghuvyFφψζΓ")
 #: Letters for which square brackets adjoin elements, as in k[x].
 RING_LETTERS = frozenset("kKRFAZQℤℚℝℂ𝔽𝕂𝕜")
 
@@ -132,4 +139,5 @@ MATHML_OPERATORS = ELEMENTARY | word_set(
 )
 MATHML_CONTAINERS = word_set(
     "set list matrix matrixrow piecewise piece otherwise bvar lowlimit uplimit condition degree"
+    " logbase"
 )

@@ -15,6 +15,10 @@ Row = list[Token]
 
 BRACED = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
 TEXT = rf"\\(?:text(?:rm|bf|it|sf|tt|sc|up|normal)?|[mhf]box|emph)(?:\s*+{BRACED}|\s++[a-zA-Z])"
+_DIGIT = r"\s*+(?:\d|\{\s*+\d\s*+\})"
+#: The digits that repeat for ever: under a bar, or from one dot to the next.
+PERIOD = rf"""\s*+\\(?:(?:overline|bar)\s*+(?:\d|\{{\s*+\d++\s*+\}})
+    | dot{_DIGIT}(?:[\d\s]*+\\dot{_DIGIT})?)"""
 FONT = rf"\\({'|'.join(sym.FONTS)})(?![a-zA-Z])\*?\s*+"
 _SIZED = re.compile(r"\\(left|right|middle|[bB]igg?[lrm]?)(?![a-zA-Z])\s*(.+)", re.DOTALL)
 _FUNCTION = re.compile(f"({'|'.join(sorted(sym.ELEMENTARY, key=lambda f: (-len(f), f)))})")
@@ -31,7 +35,7 @@ def read(piece: str) -> tuple[Token, ...]:
         return (("error", "diagram"),) if "{CD}" in piece else ()
     if piece in (r"\quad", r"\qquad"):
         return (("break", "space"),)
-    if re.match(r"\.?[0-9]", piece):
+    if re.match(r"\.?[0-9]|\.\s*\\", piece):
         return (number(piece),)
     if piece.startswith("."):
         return (_symbol("…" if len(piece) > 1 else piece),)
@@ -55,7 +59,15 @@ def read(piece: str) -> tuple[Token, ...]:
 
 
 def number(digits: str) -> Token:
-    return "atom", Node("cn", re.sub(r"[^\d.]", "", digits))
+    """A number. Digits that repeat are put in parentheses, so that 1/6 is 0.1(6)."""
+    fixed, _, period = digits.partition("\\")
+    period = re.sub(r"\D", "", period)
+    return "atom", Node("cn", fixed.strip() + (period and f"({period})"))
+
+
+def encodable(text: str) -> str:
+    """The text with U+FFFD for each lone surrogate, which could be neither hashed nor printed."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _delimiter(size: str, piece: str) -> tuple[Token, ...]:
@@ -157,7 +169,7 @@ def _styled(font: str, word: str) -> tuple[Token, ...]:
 
 
 def _text(content: str, bold: bool) -> tuple[Token, ...]:
-    words = " ".join(re.sub(r"\\[a-zA-Z]+|\\.|[{}~]", " ", content).split())
+    words = " ".join(re.sub(r"\\[a-zA-Z]+|\\.|[{}~]", " ", encodable(content)).split())
     if words in ("", ".", ",", ";"):
         return (_symbol(words),) if words else ()
     if len(content) == 1 and content.isalpha():
