@@ -36,6 +36,65 @@ def test_formulas_are_found(document, formulas):
     assert split_document(document)[1] == formulas
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a $5 bill and a 10$ bill",
+        "between $5 and 10$ each",
+        "It was $1,200 or 1.5k$ then.",
+        "It costs $5. We pay in US$ here.",
+        "a 10$ bill and a $5 bill",
+    ],
+)
+def test_prices_are_prose_on_whichever_side_the_sign_stands(text):
+    assert split_document(text) == (text, [])
+
+
+@pytest.mark.parametrize("formula", ["5 mod 7", "2 sin 3", "3 xy + 2", "2 ab", "1/(1 or 4)/1"])
+def test_a_formula_may_start_and_end_like_a_price(formula):
+    assert split_document(f"So ${formula}$ it is.")[1] == [formula]
+
+
+def test_a_price_does_not_open_a_formula_at_the_next_one():
+    assert split_document("It is $5 for each one if x=2 and $y>1$ holds.")[1] == ["y>1"]
+
+
+@pytest.mark.parametrize("opener", ["$", "$$", r"\(", r"\[", r"\begin{align}"])
+@pytest.mark.parametrize("blank", ["\n\n", "\r\n \r\n"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "and$y$and$z$.",
+        "$$y=2$$\n\n$$z=3$$",
+        "Then $$y=2$$ and $$z=3$$ hold.",
+        "Let $a=1$, so $$y=2$$\n\nand $$z=3$$",
+        "Then\n\n$$\ny=2\n\n+1\n$$\n\nand $z$",
+        r"By \eqref{a}, $$y=2$$ and \(z\) and \[w\\[2pt]v\] \begin{align}u\end{align}",
+        "定理$y$和$$z$$",
+    ],
+)
+def test_the_damage_of_a_forgotten_delimiter_ends_with_its_paragraph(opener, blank, rest):
+    first = f"So {opener}x=1{blank}"
+    prose, formulas = split_document(rest)
+    assert len(formulas) >= 2
+    assert split_document(first + rest) == (first + prose, formulas)
+
+
+def test_two_forgotten_delimiters_do_not_pair_up():
+    assert split_document("So $$x=1\n\nand then $$y=2\n\nbut $$z$$")[1] == ["z"]
+
+
+@pytest.mark.parametrize("ends", [("$", "$"), ("$$", "$$"), (r"\[", r"\]")])
+@pytest.mark.parametrize("between", [" and ", ", ", "\n\nThen\n\n", r" gives \(u\), which is why "])
+@pytest.mark.parametrize(
+    "formula",
+    ["a=b\n\n=c", "\n\na=b\n\n", "a=\n\n" r"\text{all of the $x$}\\[2pt]b", "k^2\n\nxy"],
+)
+def test_a_closed_formula_may_hold_a_blank_line(ends, between, formula):
+    found = split_document(between.join([formula.join(ends)] * 2))[1]
+    assert [f for f in found if f != "u"] == [formula.strip()] * 2
+
+
 @pytest.mark.parametrize("name", ["align", "align*", "equation", "gather"])
 def test_a_bare_environment_is_one_formula(name):
     formula = rf"\begin{{{name}}}a=b\end{{{name}}}"

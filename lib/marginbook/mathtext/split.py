@@ -18,6 +18,7 @@ _INLINE = re.compile(r"\\(?:text[a-z]*|[mh]box|tag)\s*\{[^{}$]*+(?:\$[^$]++\$[^{
 _PRICE = re.compile(r"\d[\d,.]*+(?:[kKM]|bn)?(?:[-–/]$|[\s,.;:!?)/])")
 _WORD = re.compile(r"(?<![\\\w{])[A-Za-z]{2,}")
 _TEX = re.compile(r"[\\^_={]")
+_MATH = re.compile(r"[\\^_={+<>|]|\b(?:mod|sin|cos|tan|log|ln|exp|choose)\b")
 
 _ESCAPES = {"\a": "a", "\b": "b", "\f": "f", "\v": "v", "\t": "t", "\r": "r", "\n": "n"}
 _EATEN = re.compile(r"[\a\b\f\v\t\r][a-zA-Z]+|\n(?:abla|eq|otin|mid)(?![a-zA-Z])")
@@ -48,7 +49,8 @@ def split_document(text: str) -> tuple[str, list[str]]:
     r"""Separate prose from formulas, as people type them on Stack Exchange and in papers.
 
     Formulas stand in ``$...$``, ``$$...$$``, ``\(...\)``, ``\[...\]`` or a bare environment such
-    as ``align``. Prices, ``\$``, code and delimiters that are never closed stay in the prose.
+    as ``align``. Prices, ``\$``, code and delimiters that are never closed stay in the prose. A
+    formula may hold a blank line, but a forgotten delimiter does no harm beyond its paragraph.
 
     Parameters
     ----------
@@ -77,7 +79,7 @@ def split_stretches(text: str) -> tuple[list[str], list[str]]:
     if "\begin{" in text:
         text = text.replace("\begin{", restore_backslashes("\begin{"))
     stretches, formulas = [], []
-    missing: set[str] = set()  # closers that are not in the rest of the text: never search twice
+    unclosed: dict[str, int] = {}  # how far each closer is known to be missing: never search twice
     prose_start = position = 0
     while mark := _MARK.search(text, position):
         opener, position = mark[0], mark.end()
@@ -87,9 +89,13 @@ def split_stretches(text: str) -> tuple[list[str], list[str]]:
             continue
         else:
             closer = f"\\end{{{mark[1]}}}" if mark[1] else _CLOSERS.get(opener, opener)
-            end = -1 if closer in missing else text.find(closer, position)
+            if position <= unclosed.get(closer, 0):
+                continue
+            end = text.find(closer, position)
             if end < 0:
-                missing.add(closer)
+                unclosed[closer] = len(text)
+            elif opener[0] not in "`<" and (last := _forgotten(text, position, end, opener)):
+                unclosed[closer], end = last, -1
         if end < 0:
             continue
         if opener[0] in "`<":
@@ -110,19 +116,48 @@ def _is_quotation(span: str) -> bool:
     )
 
 
+def _forgotten(text: str, start: int, end: int, opener: str) -> int:
+    """0 if the closer at `end` is that of the opener before `start`, and otherwise a place up to
+    which such openers were left unclosed."""
+    if not (blank := _BREAK.search(text, start, end)):
+        return 0
+    paragraphs = re.split(r"(?<=\n)[ \t\r]*\n", text[blank.end() : end])
+    marks = re.compile(rf"({re.escape(opener)})|\\.")
+    if opener[0] != "$":  # the closer belongs to the last opener, if that is in a later paragraph
+        return max((m.start() for m in marks.finditer(text, blank.end(), end) if m[1]), default=0)
+    if any(map(_is_prose, paragraphs)):
+        return end
+    # Dollars open and close alike. If those of the closer's paragraph pair up, it is not ours,
+    # unless what the first pair would hold is the prose between two formulas.
+    stop = _BREAK.search(text, end)
+    found = [m for m in marks.finditer(text, end, stop.start() if stop else len(text)) if m[1]]
+    if len(found) % 2:
+        return 0
+    between = text[found[0].end() : found[1].start()]
+    return 0 if _is_prose(between) or re.fullmatch(r"[\s,.;:]+", between) else end
+
+
+def _is_prose(span: str) -> bool:
+    """Whether, inline formulas aside, it has a word and no mathematics, or starts as a sentence."""
+    start, *rest = _MATH.split(re.sub(r"\$[^$]+\$|\\\([^()]*\\\)", " ", span), maxsplit=1)
+    return len(re.findall(r"[^\W\d]{2}[,.:;?!]?\s", start)) > (2 if rest else 0)
+
+
 def _inline_end(text: str, start: int) -> int:
     """Where the formula that a single dollar opens is closed, or -1 if it opens none."""
     end = next((m.start() for m in _INLINE.finditer(text, start) if m[0] == "$"), -1)
-    if end < 0:
-        return end
+    if end < 0 or _forgotten(text, start, end, "$"):
+        return -1
     body, after = text[start:end], text[end + 1 : end + 2]
     if _TEX.search(body):
-        return end
-    if text[start - 2 : start - 1].isdigit() and not body[0].isalnum() and _WORD.search(body):
+        return -1 if _PRICE.match(body) and body[-1] == " " and _is_prose(body) else end
+    words = len(_WORD.findall(body))
+    if text[start - 2 : start - 1].isdigit() and not body[0].isalnum() and words:
         return -1  # a price with its sign behind it
     # With no sign of TeX in between, the closing dollar may really open something of its own.
     opens_next = after.isdigit() or (body[-1].isspace() and (after.isalpha() or after == "\\"))
-    if _PRICE.match(body) and (after.isdigit() and not body[-1].isalnum() or _WORD.search(body)):
+    if _PRICE.match(body) and (after.isdigit() and not body[-1].isalnum() or words):
+        if _is_prose(body) and (words > 1 or re.search(r"\s\d[\d,.]*+[kKM]?$", body)):
+            return -1  # or it may stand behind another price
         return -1 if opens_next or not body[-1].isalnum() and body[-1] != ")" else end
-    words = len(_WORD.findall(body))
     return -1 if words and (_BREAK.search(body) or words > 1 and opens_next) else end
