@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -29,6 +30,12 @@ def test_folds_test_each_row_once_a_repeat_and_keep_groups_together():
 def test_f1():
     truth, said = np.random.default_rng(0).integers(2, size=(2, 50))
     assert evaluation.f1(truth, said) == pytest.approx(100 * f1_score(truth, said))
+
+
+@pytest.mark.parametrize("labels", [["no", "yes"], ["0", "1"], [2, 3]])
+def test_f1_refuses_labels_without_a_1(labels):
+    with pytest.raises(ValueError, match="use macro_f1"):
+        evaluation.f1(labels, labels)
 
 
 def test_paired_interval_by_hand():
@@ -78,20 +85,39 @@ def noisy_task():
     return X, Task("synthetic", y, views)
 
 
-def test_compare_is_nested_grid_search():
+@pytest.mark.parametrize(
+    ("labels", "scoring"),
+    [
+        ([0, 1, 0, 1], "f1"),
+        ([2, 1, 2, 1], "f1"),
+        ([2, 3, 2, 3], "f1_macro"),
+        (["no", "yes", "no", "yes"], "f1_macro"),
+        ([0, 1, 0, 2], "f1_macro"),
+    ],
+)
+def test_compare_is_nested_grid_search_by_a_score_that_fits_the_labels(labels, scoring):
     (X, task), costs, model = noisy_task(), [0.001, 0.1, 10], PassiveAggressive(shuffle=False)
+    task = task._replace(y=np.array(labels)[task.y + 2 * (X[:, 3] > 0)])
     results = experiments.compare(task, {"pa": Method(model, {"C": costs})})
     for (train, test), row in zip(evaluation.folds(task.y), results.itertuples(), strict=True):
         inner = evaluation.folds(task.y[train], 3)
         search = GridSearchCV(
             make_pipeline(StandardScaler(), model),
             {"passiveaggressive__C": costs},
-            scoring="f1",
+            scoring=scoring,
             cv=inner,
         )
         search.fit(X[train], task.y[train])
         assert search.best_params_ == {"passiveaggressive__C": row.C}
         assert row.score == pytest.approx(100 * search.score(X[test], task.y[test]))
+
+
+def test_tuning_on_text_labels_finds_the_better_point():
+    X, task = noisy_task()
+    y = np.array(["no", "yes"])[task.y]
+    inner = [experiments.Split(X[:100], y[:100], X[100:], y[100:])]
+    model = experiments.tune(KNeighborsClassifier(), {"n_neighbors": [100, 15]}, inner)
+    assert model.n_neighbors == 15
 
 
 def test_a_view_can_be_withheld_at_test_time():

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from nltk import RegexpParser
 from scipy.spatial.distance import jensenshannon
@@ -99,6 +100,10 @@ def test_a_failed_fit_changes_nothing(kind):
         ({}, ["a"] * 10, "one class"),
         ({}, [None, *TOPICS[1:]], "no label in row 0"),
         ({}, [*TOPICS[1:], np.nan], "no label in row 9"),
+        ({}, pd.Series([*TOPICS[1:], np.nan]), "no label in row 9"),
+        ({}, pd.Categorical([*TOPICS[1:], None]), "no label in row 9"),
+        ({}, pd.array([*TOPICS[1:], pd.NA], dtype="string"), "no label in row 9"),
+        ({}, np.array([0, 1] * 4 + [1, np.nan]), "no label in row 9"),
         ({"form": "half"}, TOPICS, "form"),
         ({"power": -1}, TOPICS, "power"),
         ({"max_features": 0}, TOPICS, "max_features"),

@@ -9,6 +9,7 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from scipy import stats
 from sklearn.base import clone
+from sklearn.metrics import f1_score
 from sklearn.model_selection import KFold, ParameterGrid, StratifiedKFold
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -67,9 +68,22 @@ class Split(NamedTuple):
 
 
 def f1(y_true: ArrayLike, y_pred: ArrayLike) -> float:
-    """The positive class's F1 in percent, for labels 0 and 1. Quick enough for inner loops."""
-    true, predicted = np.asarray(y_true) == 1, np.asarray(y_pred) == 1
+    """The F1 of label 1, in percent. Quick enough for inner loops."""
+    y_true, y_pred = np.asarray(y_true), np.asarray(y_pred)
+    true, predicted = y_true == 1, y_pred == 1
+    if not true.any() and any(isinstance(y, str) or y != y_true.flat[0] for y in y_true.flat):
+        raise ValueError("f1 scores the label 1, which is not among these labels: use macro_f1")
     return float(200 * np.sum(true & predicted) / max(true.sum() + predicted.sum(), 1))
+
+
+def macro_f1(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The mean of the classes' F1 in percent, for labels of any kind."""
+    return float(100 * f1_score(y_true, y_pred, average="macro"))
+
+
+def fitting(score: Callable[[Any, Any], float], y: ArrayLike) -> Callable[[Any, Any], float]:
+    """The score; but `macro_f1` for `f1`, unless the labels are 1 and one other number."""
+    return macro_f1 if score is f1 and len(set(np.ravel(y).tolist()) - {1}) > 1 else score
 
 
 def tune(
@@ -82,12 +96,14 @@ def tune(
 
     Unlike ``GridSearchCV``, this takes folds whose features are already made, so that many methods
     can share them. An inner fold may be a pair (split, parameters) when a parameter depends on the
-    fold, as ``split`` does on a fitted vocabulary. Ties go to the first point.
+    fold, as ``split`` does on a fitted vocabulary. Ties go to the first point. The default `score`
+    gives way to `macro_f1` unless the labels are 1 and one other number.
     """
     points = list(ParameterGrid(grid))
     totals = np.zeros(len(points))
     for fold in inner:
         data, fixed = (fold, {}) if isinstance(fold, Split) else fold
+        score = fitting(score, np.append(data.y_train, data.y_test))
         for i, point in enumerate(points):
             model = clone(estimator).set_params(**fixed, **point).fit(data.X_train, data.y_train)
             totals[i] += score(data.y_test, model.predict(data.X_test))

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from sklearn.base import clone
-from sklearn.metrics import f1_score
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Bunch, get_tags
 
 from marginbook.experiments import benchmarking
 from marginbook.experiments.benchmarking import Method, Metrics, on_demand
-from marginbook.experiments.evaluation import Split, f1, folds, run_folds, tune
+from marginbook.experiments.evaluation import Split, f1, fitting, folds, macro_f1, run_folds, tune
 from marginbook.experiments.tasks import Task, View, benchmark_task, fold_views
 from marginbook.validation import check_count, encode_target
 
@@ -79,7 +78,7 @@ def two_view_benchmark(
     def trials(found: Any) -> list[_Trial]:
         task = _task(found)
         classes = set(task.y.tolist())
-        usual: Metrics = {"f1": f1} if classes in ({0, 1}, {-1, 1}) else {"macro_f1": _macro_f1}
+        usual: Metrics = {"f1": f1} if classes in ({0, 1}, {-1, 1}) else {"macro_f1": macro_f1}
         for name, method in checked.items():
             if not {*(method.views or ()), *(method.test_views or ())} <= {*range(len(task.views))}:
                 raise ValueError(f"{name!r} must choose among views 0 to {len(task.views) - 1}")
@@ -100,10 +99,13 @@ def compare(
     """The protocol of `two_view_benchmark` on one task, with a look inside the fitted models.
 
     The result has a row for each fold and method: its score, the parameters chosen, and the
-    first view's learned weight ``eta``, where there is one.
+    first view's learned weight ``eta``, where there is one. The default `score` gives way to
+    `macro_f1` unless the labels are 1 and one other number.
     """
+    classes, codes = encode_target(task.y)
+    task = task._replace(y=classes[codes])
     splits = folds(task.y, 5, n_repeats, task.groups)
-    experiment = partial(_look_inside, task, methods, score)
+    experiment = partial(_look_inside, task, methods, fitting(score, classes))
     return run_folds(experiment, splits, n_jobs).assign(data=task.title)
 
 
@@ -124,10 +126,6 @@ def side_by_side(views: Sequence[Split], method: Method) -> tuple[Split, dict[st
         if (last := name.rpartition("__")[2]) in layout and (name == last or value is None)
     }
     return Split(train, views[0].y_train, test, views[0].y_test), accepted
-
-
-def _macro_f1(y_true: Any, y_pred: Any) -> float:
-    return 100 * f1_score(y_true, y_pred, average="macro")
 
 
 def _task(data: Any) -> Task:
