@@ -1,7 +1,9 @@
 """Where data, stored results and output live, and how any file is written."""
 
 import os
+import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -41,8 +43,38 @@ def output_folder(obstacle: str = "", chosen: Path | None = None) -> Path:
 
 def write_whole(path: Path, content: bytes) -> None:
     """Write a file, and any folders above it. Nobody ever sees it half written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(content)
-        draft.replace(path)
+    write_together(path.parent, {path.name: content})
+
+
+def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write these files in the folder: all of them, whole, or none."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as drafts:
+        for name, content in files.items():
+            Path(drafts, name).write_bytes(content)
+        publish(Path(drafts), folder)
+
+
+def publish(drafts: Path, folder: Path) -> None:
+    """Move every file under `drafts` to its place under `folder`, or else change nothing.
+
+    Windows refuses to replace a file that a spreadsheet or a PDF viewer has open.
+    """
+    names = sorted(file.relative_to(drafts) for file in drafts.rglob("*") if file.is_file())
+    moved: list[tuple[Path, Path]] = []
+    with tempfile.TemporaryDirectory(dir=drafts) as spare:
+        try:
+            for number, name in enumerate(names):
+                target, earlier = folder / name, Path(spare, str(number))
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if target.exists() and name != names[-1]:  # nothing can fail after the last
+                    shutil.copy2(target, earlier)
+                (drafts / name).replace(target)
+                moved.append((target, earlier))
+        except OSError as error:
+            for done, earlier in moved:
+                earlier.replace(done) if earlier.exists() else done.unlink()
+            raise type(error)(
+                f"cannot write {target} ({error.strerror or error}), so no file was changed. "
+                "If another program has it open, close it there and try again."
+            ) from error

@@ -112,6 +112,30 @@ def test_a_failure_leaves_earlier_results_whole(book, capsys, cell, cause):
     assert contents(book) == before
 
 
+@pytest.mark.parametrize("locked", ["02.csv", "02b.csv", "02_second.ipynb"])
+def test_a_locked_file_leaves_earlier_results_whole_and_the_rest_run(book, capsys, lock, locked):
+    write(book / "notebooks/02_second.ipynb", *map(SAVE.format, ["02", "02a", "02b"]))
+    (book / "figures/tables/02b.csv").write_text("old")
+    before = contents(book)
+    lock(locked)
+    assert main(["reproduce", "02"]) == 1
+    message = capsys.readouterr().err
+    assert f"{locked} (Access is denied)" in message and "close it" in message
+    assert contents(book) == before
+    assert main(["reproduce", "02", "01"]) == 1
+    assert (book / "figures/tables/01.csv").read_text() == "new"
+
+
+def test_a_wrong_setting_is_one_line(book, capsys):
+    cell = "from marginbook.book import settings\nsettings.read('POSTS', 5, {})"
+    write(book / "notebooks/02_second.ipynb", cell)
+    assert main(["reproduce", "02"]) == 1
+    assert capsys.readouterr().err.splitlines()[:2] == [
+        "[1/1] 02_second: FAILED",
+        "POSTS must be one path, in quotes, or None; not 5",
+    ]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_leaves_earlier_results_whole_and_no_kernel(book, tmp_path, number):

@@ -3,7 +3,7 @@
 A notebook works through a `Chapter`. A script can call `show`, `table` and ``plots.save`` directly.
 """
 
-from marginbook.book import plots
+from marginbook.book import plots, settings
 from marginbook.book.chapter import Chapter
 from marginbook.book.claims import (
     CORRECTED,
@@ -30,6 +30,7 @@ __all__ = [
     "figures_dir",
     "load",
     "plots",
+    "settings",
     "show",
     "table",
     "verdict",

@@ -25,6 +25,7 @@ KERNEL_SETTINGS = {
     "VECLIB_MAXIMUM_THREADS": "1",
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "TQDM_DISABLE": "1",
+    "MARGINBOOK_QUIET": "1",
 }
 #: A cell with one of these tags feeds no figure or table, so a redraw passes over it.
 NOT_REDRAWN = frozenset({"live", "answer", "widget"})

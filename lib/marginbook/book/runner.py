@@ -82,10 +82,13 @@ def _run_all(chosen: Sequence[Path], out: Path, chapter: Mapping[str, Any]) -> b
             return
         try:
             _run(path, out, chapter, label)
-        except (CellExecutionError, DeadKernelError) as error:
+        except (CellExecutionError, DeadKernelError, OSError) as error:
             failed.append(path.stem)
-            traceback = re.sub(r"\x1b\[[\d;]*m", "", str(error))  # without its colours
-            print(f"{label}: FAILED\n{traceback}", file=sys.stderr)
+            is_setting = isinstance(error, CellExecutionError) and error.ename == "SettingError"
+            cause = vars(error)["evalue"] if is_setting else str(error)
+            print(
+                f"{label}: FAILED", re.sub(r"\x1b\[[\d;]*m", "", cause), sep="\n", file=sys.stderr
+            )
         else:
             print(f"{label}: {time.monotonic() - start:.0f} s\n", end="", flush=True)
 
@@ -110,12 +113,8 @@ def _run(path: Path, out: Path, chapter: Mapping[str, Any], label: str) -> None:
         if gathers_verdicts(path) and (out / paths.TABLES).is_dir():
             shutil.copytree(out / paths.TABLES, stage / paths.TABLES)
         notebooks.execute(path, stage, chapter, label)
-        moves = {file: out / file.relative_to(stage) for file in stage.rglob("*") if file.is_file()}
-        for target in moves.values():
-            target.parent.mkdir(parents=True, exist_ok=True)
         with _uninterrupted():
-            for file, target in moves.items():
-                file.replace(target)
+            paths.publish(stage, out)
 
 
 @contextmanager

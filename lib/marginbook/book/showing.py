@@ -13,7 +13,7 @@ from IPython.display import display
 from marginbook import datasets
 from marginbook.book import tables
 from marginbook.book.data import absence_note, figures_dir
-from marginbook.paths import write_whole
+from marginbook.paths import write_together
 from marginbook.validation import check_choice
 
 Bold: TypeAlias = str | pd.DataFrame | None
@@ -61,8 +61,8 @@ def write_table(
     caption = f"{caption} {note}".strip()
     csv = tables.to_csv(cells) + (f'"# {note}"\n' if note else "")
     latex = tables.to_latex(cells, caption, f"tab:{stem.name}", marked)
-    for kind, content in {"csv": csv, "tex": latex}.items():
-        write_whole(stem.with_name(f"{stem.name}.{kind}"), content.encode())
+    files = {f"{stem.name}.csv": csv.encode(), f"{stem.name}.tex": latex.encode()}
+    write_together(stem.parent, files)
     _show(cells, marked, caption)
 
 

@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from marginbook.paths import write_whole
+from marginbook.paths import write_together
 from marginbook.validation import check_number
 
 #: Widths in inches of one column and of a full page. Text is sized to be read at these widths.
@@ -57,8 +57,7 @@ def write_figure(figure: Figure, stem: Path, column: float = COLUMN, page: float
     with plt.rc_context({"savefig.bbox": "standard"}):
         figure.savefig(files["png"], format="png", metadata={"Software": None})
         figure.savefig(files["pdf"], format="pdf", metadata={"CreationDate": None})
-    for kind, content in files.items():
-        write_whole(stem.with_name(f"{stem.name}.{kind}"), content.getvalue())
+    write_together(stem.parent, {f"{stem.name}.{k}": file.getvalue() for k, file in files.items()})
 
 
 def _fit(figure: Figure, width: float, name: str) -> None:

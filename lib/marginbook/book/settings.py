@@ -1,0 +1,93 @@
+"""A reader's own settings in a notebook: their files, their columns, and where models go.
+
+Each function takes a setting's name with its value, so that a mistake is one line that names it.
+"""
+
+import io
+import os
+import tempfile
+from collections.abc import Iterable
+from inspect import signature
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+
+from marginbook.datasets import read_table
+from marginbook.paths import write_whole
+
+__all__ = ["SettingError", "check_columns", "folder", "read", "save_model"]
+
+
+class SettingError(ValueError):
+    """A mistake in a setting. A notebook shows its message, and no traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+def _listed(choices: Iterable[Any], most: int = 40) -> str:
+    names = [*map(repr, choices)]
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more or "nothing"
+
+
+def _path(setting: str, value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise SettingError(f"{setting} must be one path, in quotes, or None; not {value!r}")
+    return Path(os.path.abspath(os.path.expanduser(value)))
+
+
+def read(setting: str, path: Any, options: Any) -> pd.DataFrame:
+    """``read_table(path, **options)``, for the settings `setting` and `setting` + ``_OPTIONS``."""
+    file, known = _path(setting, path), list(signature(read_table).parameters)[1:]
+    if not (isinstance(options, dict) and options.keys() <= set(known)):
+        raise SettingError(f"{setting}_OPTIONS must be a dict with keys among {_listed(known)}")
+    try:
+        if not os.path.isfile(file):
+            near = next(place for place in [file, *file.parents] if os.path.isdir(place))
+            start = "" if Path(path).is_absolute() else f"Relative paths start in {Path.cwd()}. "
+            names = sorted(name for name in os.listdir(near) if name[0] != ".")
+            raise ValueError(f"there is no file {file}. {start}{near} holds {_listed(names)}")
+        return read_table(file, **options)
+    except (ValueError, OSError) as error:
+        raise SettingError(f"{setting}: {error}") from None
+
+
+def check_columns(table: pd.DataFrame, *, lists: bool = False, **settings: Any) -> None:
+    """Each setting must name a column, or with `lists` a list of them; and none twice."""
+    choices, named_by = f"The columns are {_listed(table.columns)}", {}
+    for setting, value in settings.items():
+        if isinstance(value, list) != lists:
+            example = [table.columns[0] if value is None else value] if lists else table.columns[0]
+            form = "a list of columns" if lists else "one column"
+            raise SettingError(f"{setting} must be {form}, such as {example!r}. {choices}")
+        for name in value if lists else [value]:
+            if name not in list(table.columns):
+                raise SettingError(f"{setting}: there is no column {name!r}. {choices}")
+            if name in named_by:
+                raise SettingError(f"{setting}: {name!r} is already in {named_by[name]}. {choices}")
+            named_by[name] = setting
+
+
+def folder(setting: str, path: Any) -> Path:
+    """The folder, made if need be, and known to take files."""
+    place = _path(setting, path)
+    try:
+        place.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=place).close()
+    except OSError as error:
+        raise SettingError(f"{setting}: cannot save in {place} ({error.strerror})") from None
+    return place
+
+
+def save_model(model: Any, path: Path, replace: bool = False) -> Path:
+    """Save with joblib, and say where. If the name is taken, it gets a number, unless `replace`."""
+    numbered = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    free = next(file for file in numbered if replace is True or not os.path.lexists(file))
+    content = io.BytesIO()
+    joblib.dump(model, content, compress=1)
+    write_whole(free, content.getvalue())
+    return free
