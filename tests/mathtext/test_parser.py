@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from marginbook import datasets
-from marginbook.mathtext import content_mathml, parse, split_document
+from marginbook.mathtext import content_mathml, mathml_faults, parse, split_document
 
 READINGS = r"""
 (x+y)^2  ->  power(plus(x, y), 2)
@@ -210,6 +210,7 @@ PIECES = r"""x d f 0 23 + - = < > , ; : ( ) [ ] { } ^ _ ' | ! . / * & \\ \| \{ \
     st.lists(st.sampled_from(PIECES), max_size=25).map(" ".join)
     | st.lists(st.sampled_from([*PIECES, r"\text{"]) | st.characters(), max_size=25).map("".join)
 )
-def test_any_string_gives_well_formed_xml(latex):
+def test_any_string_gives_valid_mathml(latex):
     root = ET.fromstring(content_mathml(latex))
     assert any(node.tag.endswith("}cerror") for node in root.iter()) != parse(latex).complete
+    assert mathml_faults(content_mathml(latex)) == []

@@ -13,6 +13,7 @@ from marginbook.mathtext.latex.parser import content_mathml, parse
 from marginbook.mathtext.latex.tree import Node
 from marginbook.mathtext.phrases import js_divergence, noun_phrases, tag_words
 from marginbook.mathtext.split import split_document
+from marginbook.mathtext.validity import mathml_faults
 from marginbook.mathtext.vectorizers import KeyPhraseVectorizer, MathVectorizer
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "formula_features",
     "js_divergence",
     "math_features",
+    "mathml_faults",
     "noun_phrases",
     "parse",
     "split_document",

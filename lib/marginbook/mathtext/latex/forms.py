@@ -7,13 +7,13 @@ from marginbook.mathtext.latex import symbols as sym
 from marginbook.mathtext.latex.tree import Node, apply, error, is_a, symbol
 
 ONE = Node("cn", "1")
-_DECORATIONS = frozenset({"subscript", "power", "prime", "superscript", *sym.ACCENTS.values()})
+DECORATIONS = frozenset({"subscript", "power", "prime", "superscript", *sym.ACCENTS.values()})
 _FENCES = {"⌊": "floor", "⌈": "ceiling", "|": "abs", "‖": "norm"}
 _INTERVALS = {"[]": "interval-closed", "[)": "interval-closed-open", "(]": "interval-open-closed"}
-_STATEMENTS = {name for name, level in sym.LEVEL.items() if sym.COLON <= level <= sym.RELATION}
-_STATEMENTS |= {"chain", "map"}
+STATEMENTS = {name for name, level in sym.LEVEL.items() if sym.COLON <= level <= sym.RELATION}
+STATEMENTS |= {"chain", "map"}
 #: A subscript such as loc, new or dR, which is a label. Those such as abc or uvw are indices.
-_LABEL = re.compile("(?![a-h]+$|[u-z]+$)(?=.*[aeou])[a-z]{3,}|[A-Z]{3,}|(?=.*[a-z])(?=.*[A-Z]).*")
+_LABEL = re.compile("(?![a-h]+$|[u-z]+$)(?=.*[aeouy])[a-z]{3,}|[A-Z]{3,}|(?=.*[a-z])(?=.*[A-Z]).*")
 _WHOLE = ("plus", "minus", "times", "subscript")  # what the order of a derivative may be made with
 _EXPONENTS = {
     Node("ci", "T"): "transpose",
@@ -24,7 +24,7 @@ _EXPONENTS = {
 
 def core(node: Node) -> Node:
     """The symbol under any scripts, primes and accents."""
-    while node.kind == "apply" and node.label in _DECORATIONS:
+    while node.kind == "apply" and node.label in DECORATIONS:
         node = node.children[0]
     return node
 
@@ -83,12 +83,12 @@ def statements(members: list[Node]) -> Node:
     """A list with commas, in which ``a, b ∈ A`` and ``i = 1, 2`` are each one statement."""
     if is_a(members[-1], "modulo") and len(members[-1].children) == 2:  # p ≡ 1, 3 (mod 4)
         residue, modulus = members[-1].children
-        if residue.label not in _STATEMENTS:
+        if residue.label not in STATEMENTS:
             return apply("modulo", statements([*members[:-1], residue]), modulus)
     groups: list[tuple[list[Node], Node, list[Node]]] = []
     loose: list[Node] = []
     for member in members:
-        if member.kind == "apply" and member.label in _STATEMENTS and len(member.children) > 1:
+        if member.kind == "apply" and member.label in STATEMENTS and len(member.children) > 1:
             if groups and loose and core(loose[0]).kind != "ci":
                 groups[-1][2].extend(loose)
                 loose = []

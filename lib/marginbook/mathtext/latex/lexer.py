@@ -75,7 +75,8 @@ _RESPELT = {
     r"\((?:\s|\\[ ,;!])*+\\bmod": r"(\mod",
     r"\\mid(?=\s*+_)": "|",
 }
-_RESPELL = re.compile("|".join(f"({pattern})" for pattern in _RESPELT))
+_STARTS_RESPELT = r"(?=[·<>:(]|\\(?:sqrt|[lc]?dot|colon|mid))"  # only to pass over the rest quickly
+_RESPELL = re.compile(f"{_STARTS_RESPELT}(?:{'|'.join(f'({pattern})' for pattern in _RESPELT)})")
 _D: Token = ("atom", Node("ci", "d"))
 
 

@@ -4,9 +4,10 @@ from marginbook.mathtext.latex import brackets, forms
 from marginbook.mathtext.latex import symbols as sym
 from marginbook.mathtext.latex.layout import lay_out
 from marginbook.mathtext.latex.lexer import TooDeep
+from marginbook.mathtext.latex.mathml import write_mathml
 from marginbook.mathtext.latex.operands import END, STARTS, OperandReader
 from marginbook.mathtext.latex.tokens import Row, Token
-from marginbook.mathtext.latex.tree import Node, apply, error, height, is_a, symbol, to_mathml
+from marginbook.mathtext.latex.tree import Node, apply, error, height, is_a, symbol
 from marginbook.mathtext.split import restore_backslashes
 
 MAX_LENGTH = 20_000  # characters
@@ -63,14 +64,14 @@ def content_mathml(latex: str) -> str:
     Returns
     -------
     str
-        Well-formed XML, whatever the input. ``<cerror>`` marks what could not be read.
+        Valid Content MathML, whatever the input. ``<cerror>`` marks what could not be read.
 
     Examples
     --------
     >>> content_mathml("x+1").removeprefix('<math xmlns="http://www.w3.org/1998/Math/MathML">')
     '<apply><plus/><ci>x</ci><cn>1</cn></apply></math>'
     """
-    return to_mathml(parse(latex))
+    return write_mathml(parse(latex))
 
 
 class Parser(OperandReader):

@@ -1,14 +1,9 @@
-"""The operator tree of a formula, and how it is written as Content MathML."""
+"""The operator tree of a formula."""
 
-import re
 from collections.abc import Iterator
-from html import escape
 from typing import NamedTuple
 
-from marginbook.mathtext.latex.symbols import MATHML_CONTAINERS, MATHML_OPERATORS
-
 LEAVES = frozenset({"ci", "cn", "csymbol", "cs"})
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 class Node(NamedTuple):
@@ -88,29 +83,6 @@ def height(tree: Node) -> int:
 
 def to_mathml(tree: Node) -> str:
     """The tree as a Content MathML document."""
-    parts = ['<math xmlns="http://www.w3.org/1998/Math/MathML">']
-    _write(tree, parts)
-    return _NOT_XML.sub("\ufffd", "".join(parts)) + "</math>"
+    from marginbook.mathtext.latex.mathml import write_mathml  # which imports this module
 
-
-def _write(node: Node, parts: list[str]) -> None:
-    kind, label, children = node
-    if kind in LEAVES:
-        parts.append(_name(label) if kind == "csymbol" else f"<{kind}>{escape(label)}</{kind}>")
-        return
-    if kind == "apply" and label in MATHML_CONTAINERS:
-        start, end = f"<{label}>", f"</{label}>"
-    elif kind == "apply" and label.startswith("interval-"):
-        start, end = f'<interval closure="{label.removeprefix("interval-")}">', "</interval>"
-    elif kind == "cerror":
-        start, end = "<cerror>" + _name(label), "</cerror>"
-    else:
-        start, end = "<apply>" + (label and _name(label)), "</apply>"
-    parts.append(start)
-    for child in children:
-        _write(child, parts)
-    parts.append(end)
-
-
-def _name(name: str) -> str:
-    return f"<{name}/>" if name in MATHML_OPERATORS else f"<csymbol>{escape(name)}</csymbol>"
+    return write_mathml(tree)

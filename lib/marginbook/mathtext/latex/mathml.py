@@ -1,0 +1,157 @@
+"""Write an operator tree as valid Content MathML.
+
+A tree follows the notation, and MathML's elements are stricter. The difference is made up here, one
+node at a time, so that trees and their features do not depend on it.
+"""
+
+import re
+from fractions import Fraction
+from functools import lru_cache
+from html import escape
+
+from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex.binders import QUALIFIERS, element, qualified, scripted, set_builder
+from marginbook.mathtext.latex.forms import DECORATIONS, STATEMENTS
+from marginbook.mathtext.latex.readable import readable
+from marginbook.mathtext.latex.tree import LEAVES, Node, apply, is_a, symbol
+
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_REPEATING = re.compile(r"(\d{0,500}\.(\d{0,500}))\((\d{1,500})\)")
+_TOKENS = LEAVES | {"markup"}
+_BINARY, _MANY = range(2, 3), 2**31
+#: How many operands each of MathML's operators takes, when it has no qualifier.
+_ARITY = dict.fromkeys(sym.MATHML_OPERATORS, range(1, 2)) | {
+    name: counts
+    for names, counts in [
+        ("plus times gcd lcm max min and or", range(1, _MANY)),
+        ("union intersect cartesianproduct compose", range(1, _MANY)),
+        ("eq lt gt leq geq subset prsubset", range(2, _MANY)),
+        ("divide power rem neq approx equivalent factorof in notin notsubset", _BINARY),
+        ("setdiff implies tendsto scalarproduct", _BINARY),
+        ("minus", range(1, 3)),
+        ("infinity emptyset forall exists", range(0)),
+    ]
+    for name in names.split()
+}
+_CONTAINERS = {name: name for name in ("set", "list", "matrix", "matrixrow")} | {
+    f"interval-{closure}": f'interval closure="{closure}"'
+    for closure in ("closed", "closed-open", "open-closed")
+}
+
+
+def write_mathml(tree: Node) -> str:
+    """The tree as a Content MathML document."""
+    parts = ['<math xmlns="http://www.w3.org/1998/Math/MathML">']
+    _write(tree, parts, {})
+    return "".join(parts) + "</math>"
+
+
+def _write(node: Node, parts: list[str], names: dict[Node, Node]) -> None:
+    """`names` has a ``ci`` for each bound variable that is itself a tree, as xᵢ is."""
+    kind, label, children = node
+    if names and label in DECORATIONS and node in names:
+        kind, label, children = names[node]
+    if kind in _TOKENS:
+        parts.append(_leaf(kind, label))
+        return
+    if kind in ("element", "scope"):
+        start, end = f"<{label}>", f"</{label.partition(' ')[0]}>"
+        if kind == "scope":
+            bound = (x.children[0] for x in children if x[:2] == ("element", "bvar"))
+            names = names | {x: _named(x) for x in bound if x.children}
+    elif rewritten := _rewritten(node):
+        return _write(rewritten, parts, names)
+    elif kind == "cerror":
+        start, end = f"<cerror><csymbol>{_escaped(label)}</csymbol>", "</cerror>"
+    else:
+        start, end = _start(kind, label, len(children)), "</apply>"
+    parts.append(start)
+    for child in children:
+        _write(child, parts, names)
+    parts.append(end)
+
+
+@lru_cache(maxsize=512)
+def _leaf(kind: str, label: str) -> str:
+    if kind == "markup":
+        return label
+    if kind == "cn" and "(" in label:
+        return _repeating(label)
+    if kind == "csymbol" and label in _ARITY:
+        return f"<{label}/>"
+    return f"<{kind}>{_escaped(label)}</{kind}>"
+
+
+@lru_cache(maxsize=512)
+def _start(kind: str, name: str, n_operands: int) -> str:
+    """MathML's operator if it takes so many operands, or else a symbol of the same name."""
+    if n_operands in _ARITY.get(name, ()) and (kind, name) != ("call", "int"):  # the interior
+        return f"<apply><{name}/>"
+    return f"<apply><csymbol>{_escaped(name)}</csymbol>" if name else "<apply>"
+
+
+def _escaped(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", escape(text))
+
+
+def _named(variable: Node) -> Node:
+    return Node("ci", readable([*variable.walk()])[id(variable)])
+
+
+def _rewritten(node: Node) -> Node | None:
+    """What to write instead, if the node is more than an operator before its operands."""
+    kind, label, children = node
+    if kind == "cerror":
+        return None
+    if not children:
+        return element(label) if label == "set" else symbol(label)
+    if children[0].label in QUALIFIERS and children[0].kind == "apply":
+        return qualified(label, children)
+    if kind == "call":
+        return None
+    if children[-1].label == "condition" and children[-1].kind == "apply":
+        operands = [child for child in children if not is_a(child, "condition")]
+        marks = [child.children[0] for child in children if is_a(child, "condition")]
+        if label == "set" and len(operands) == len(marks) == 1:
+            return set_builder(*operands, *marks)
+        return scripted(label, marks, None, *operands)  # as in A ⊗_R B
+    if label in _CONTAINERS:
+        return element(_CONTAINERS[label], *children)
+    if label == "piecewise":
+        return _cases(children)
+    if len(children) > 2 and label in STATEMENTS and _ARITY.get(label) == _BINARY:  # a ≠ b ≠ c
+        return apply("chain", *[x for child in children for x in (symbol(label), child)][1:])
+    return None
+
+
+def _cases(rows: tuple[Node, ...]) -> Node:
+    """A ``piecewise`` if each row but the last has a condition. Equations in a brace all hold."""
+    cells = [_value_and_condition(row) for row in rows]
+    *pieces, last = cells
+    if all(len(row) == 1 and is_a(row[0], *STATEMENTS) for row in cells):
+        return apply("and", *(row[0] for row in cells))
+    if any(len(row) == 1 for row in pieces) or len(last) == 1 and not pieces:
+        return apply("cases", *(apply("list", *row) if row[1:] else row[0] for row in cells))
+    end = element("piece" if last[1:] else "otherwise", *last)
+    return element("piecewise", *(element("piece", *row) for row in pieces), end)
+
+
+def _value_and_condition(row: Node) -> tuple[Node, ...]:
+    """The parts of a row, which may be one phrase: 1 if x > 0, or 0 otherwise."""
+    if len(row.children) == 1 and is_a(row.children[0], "phrase"):
+        value, word, *condition = row.children[0].children
+        expected = {0: ("otherwise", "else"), 1: ("if", "for", "when")}.get(len(condition), ())
+        if word.kind == "cs" and word.label.strip(",. ") in expected:
+            return value, *condition
+    return row.children
+
+
+def _repeating(label: str) -> str:
+    """0.1(6) as the fraction that it is."""
+    if not (match := _REPEATING.fullmatch(label)):
+        return f"<csymbol>{_escaped(label)}</csymbol>"
+    fixed, decimals, period = match.groups()
+    value = Fraction(fixed + "0") + Fraction(
+        int(period), int("9" * len(period) + "0" * len(decimals))
+    )
+    return f'<cn type="rational">{value.numerator}<sep/>{value.denominator}</cn>'
