@@ -11,6 +11,8 @@ import numpy as np
 
 #: One one-vs-one problem: its rows (n_i, d) and their labels, each +1 or -1.
 Task = tuple[np.ndarray, np.ndarray]
+#: For each task, what each row's hinge loss is multiplied by. None stands for ones.
+Weights = Sequence[np.ndarray] | None
 
 _TIGHT = 1e-12  # weights are only as accurate as the square root of the gap
 
@@ -104,25 +106,31 @@ class Hyperplanes(NamedTuple):
     objective: float
 
 
-def _hinge(tasks: Sequence[Task]) -> tuple[Any, Any, Any]:
+def _costs(tasks: Sequence[Task], weights: Weights) -> list[np.ndarray]:
+    return [np.ones(len(y)) for _, y in tasks] if weights is None else [*map(np.asarray, weights)]
+
+
+def _hinge(tasks: Sequence[Task], weights: Weights) -> tuple[Any, Any, Any]:
     W, b = cp.Variable((tasks[0][0].shape[1], len(tasks))), cp.Variable(len(tasks))
     losses = [cp.pos(1 - cp.multiply(y, X @ W[:, i] + b[i])) for i, (X, y) in enumerate(tasks)]
-    return W, b, sum(cp.sum(loss) for loss in losses)
+    return W, b, sum(c @ loss for c, loss in zip(_costs(tasks, weights), losses, strict=True))
 
 
-def m3mdc(tasks: Sequence[Task], lambda1: float, lambda2: float) -> Hyperplanes:
+def m3mdc(
+    tasks: Sequence[Task], lambda1: float, lambda2: float, weights: Weights = None
+) -> Hyperplanes:
     """The whole problem with C eliminated: hinge + λ₁/2 ‖W‖²_F + λ₂/2 ‖W‖²_*."""
-    W, b, hinge = _hinge(tasks)
+    W, b, hinge = _hinge(tasks, weights)
     penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * cp.square(cp.normNuc(W))
     objective = _solve(cp.Minimize(hinge + penalty))
     return Hyperplanes(_value(W), _value(b), objective)
 
 
 def m3mdc_joint(
-    tasks: Sequence[Task], lambda1: float, lambda2: float
+    tasks: Sequence[Task], lambda1: float, lambda2: float, weights: Weights = None
 ) -> tuple[Hyperplanes, np.ndarray]:
     """The whole problem as printed, over W, b and C at once. Also returns C."""
-    W, b, hinge = _hinge(tasks)
+    W, b, hinge = _hinge(tasks, weights)
     C = cp.Variable((len(tasks), len(tasks)), PSD=True)
     penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * cp.matrix_frac(W.T, C)
     # On this form Clarabel gets to 1e-8 with some processors' rounding, and warns with others'.
@@ -131,19 +139,21 @@ def m3mdc_joint(
 
 
 def m3mdc_primal(
-    tasks: Sequence[Task], C: np.ndarray, lambda1: float, lambda2: float
+    tasks: Sequence[Task], C: np.ndarray, lambda1: float, lambda2: float, weights: Weights = None
 ) -> Hyperplanes:
     """The problem in W and b for a fixed, positive definite C."""
-    W, b, hinge = _hinge(tasks)
+    W, b, hinge = _hinge(tasks, weights)
     coupling = cp.sum_squares(W @ np.linalg.cholesky(np.linalg.inv(C)))  # tr(W C⁻¹ Wᵀ)
     penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * coupling
     objective = _solve(cp.Minimize(hinge + penalty))
     return Hyperplanes(_value(W), _value(b), objective)
 
 
-def m3mdc_dual(tasks: Sequence[Task], M: np.ndarray) -> tuple[list[np.ndarray], float]:
+def m3mdc_dual(
+    tasks: Sequence[Task], M: np.ndarray, weights: Weights = None
+) -> tuple[list[np.ndarray], float]:
     """The dual QP for an (m, m) coupling matrix M: each task's multipliers, and the maximum."""
-    alphas = [cp.Variable(len(y), bounds=[0, 1]) for _, y in tasks]
+    alphas = [cp.Variable(len(c), bounds=[0 * c, c]) for c in _costs(tasks, weights)]
     V = cp.vstack([cp.multiply(a, y) @ X for a, (X, y) in zip(alphas, tasks, strict=True)])
     spectrum, basis = np.linalg.eigh((M + M.T) / 2)
     root = basis * np.sqrt(spectrum.clip(0))  # quad_form would reject M over rounding

@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from marginbook import M3MDC
-from marginbook.mdc import one_vs_one_tasks, solvers
+from marginbook.mdc import loops, one_vs_one_tasks, solvers
 
 X = np.random.default_rng(0).normal(size=(80, 3))
 Y = np.column_stack([np.digitize(X[:, 0], [-0.5, 0.5]), X[:, 1] > 0])
@@ -106,6 +106,29 @@ def test_every_sparse_form_gives_one_model(shape, kernel):
     np.testing.assert_allclose(model.margins(A.toarray()), model.margins(A), atol=1e-6)
 
 
+def test_one_compilation_serves_every_type_of_input():
+    def locked(A):
+        A = A.copy()
+        for array in (A.data, A.indices, A.indptr) if sparse.issparse(A) else (A,):
+            array.flags.writeable = False
+        return A
+
+    labels = np.resize(Y, (160, 2))
+    for d in (3, 100, 140, 300):
+        A = np.random.default_rng(0).poisson(0.3, (160, d)).astype(float)
+        long = sparse.csr_array(A)
+        long.indices, long.indptr = long.indices.astype(np.int64), long.indptr.astype(np.int64)
+        forms = [A.astype(kind) for kind in ("f4", "i2", bool)] + [np.asfortranarray(A), A[::-1]]
+        forms += [locked(A), pd.DataFrame(A), long, locked(long), sparse.csc_matrix(A, dtype="f4")]
+        for form in forms:
+            M3MDC(tol=0.9).fit(form, labels)
+        for form in (A, long):
+            for weights in (2, locked(np.ones(160, "f4")), pd.Series(range(160))):
+                M3MDC(tol=0.9, class_weight="balanced").fit(form, labels, weights)
+    names = ["scatter", "scale_rows", "update_margins", "sweep_pair", "sweep_rows"]
+    assert [len(getattr(loops, name).signatures) for name in names] == [1] * 5
+
+
 def malformed(part, value):
     A = sparse.csr_array(X)
     getattr(A, part)[5] = value
@@ -123,7 +146,7 @@ def malformed(part, value):
         ({}, malformed("indptr", 10**6), Y, "malformed"),
         ({}, X[:, :2], Y[1:], "80 rows and y 79"),
         ({}, X, X, "continuous"),
-        ({}, X, [None, *"a" * 79], "no label in row 0"),
+        ({}, X, [[None, "a"]] * 80, "dimension 0 of y has no label"),
         ({}, X[:2], [[1, 2], [1]], "differ in length"),
         ({}, np.ones((5000, 2)), pd.DataFrame({"id": range(5000)}), "'id', has 5,000 classes"),
         ({}, np.ones((250_000, 1)), np.arange(250_000) % 100, "rows between them"),

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import metrics
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -60,6 +61,17 @@ def test_binary_labels_agree_with_scikit_learn():
     assert exact == pytest.approx(metrics.accuracy_score(true, predicted, **weights))
 
 
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
+@pytest.mark.parametrize("form", [list, pd.DataFrame, lambda y: pd.DataFrame(y).convert_dtypes()])
+def test_a_row_is_judged_by_its_known_labels(gap, form):
+    true = [["a", 1, 1], ["a", gap, 1], [gap, gap, 0], [gap, gap, gap], ["b", 0, gap]]
+    predicted = [["a", 1, 0], ["a", 1, 1], ["a", 1, 1], ["a", 1, 1], ["a", 1, 1]]
+    assert all_three(form(true), predicted) == pytest.approx([(2 / 3 + 1) / 4, 1 / 4, 3 / 4])
+    assert exact_match(form(true), predicted, sample_weight=[1, 2, 1, 50, 1]) == 2 / 5
+    with pytest.raises(ValueError, match="zero for every row that has a known label"):
+        exact_match(form(true), predicted, sample_weight=[0, 0, 0, 1, 0])
+
+
 def test_one_dimension_gives_accuracy():
     assert all_three(["a", "b"], [["a"], ["c"]]) == [0.5, 0.5, 1]
 
@@ -71,7 +83,8 @@ def test_one_dimension_gives_accuracy():
         (Y, [0, 1, 2], "shape"),
         ([], [], "some rows"),
         ([[0, 1], [1]], [[0, 1], [1]], "differ in length"),
-        ([[0, 1], [1, np.nan]], P[:2], "missing label .* row 1"),
+        ([[None, np.nan]], P[:1], "Y_true has no label"),
+        (pd.DataFrame(Y, columns=["a", "b"]), pd.DataFrame(P, columns=["b", "c"]), "columns"),
         ([["a"]], [[None]], "Y_pred has a missing label"),
         (Y, np.array(Y).astype(str), "text on one side"),
     ],
@@ -109,7 +122,14 @@ def scaled(model):
 
 @pytest.mark.parametrize("kind", [M3MDC, BinaryRelevance])
 @pytest.mark.parametrize(
-    "wrap", [lambda model: model, scaled, lambda model: GridSearchCV(scaled(model), {}, cv=2)]
+    "wrap",
+    [
+        lambda model: model,
+        scaled,
+        lambda model: GridSearchCV(scaled(model), {}, cv=2),
+        lambda model: scaled(GridSearchCV(model, {}, cv=2, scoring=SCORERS["exact_match"])),
+        lambda model: FrozenEstimator(scaled(model).fit(ROWS, OPPOSITES)),
+    ],
 )
 def test_score_and_scorers_match_columns_by_name(kind, wrap):
     model, swapped = wrap(kind()).fit(ROWS, OPPOSITES), OPPOSITES[["high", "low"]]
@@ -117,6 +137,8 @@ def test_score_and_scorers_match_columns_by_name(kind, wrap):
         assert model.score(ROWS, labels) == expected
         assert SCORERS["hamming_score"](model, ROWS, labels) == expected
         assert SCORERS["exact_match"](model, ROWS, labels) == expected
+        named = pd.DataFrame(model.predict(ROWS), columns=OPPOSITES.columns)
+        assert hamming_score(labels, named) == expected
 
 
 def test_a_model_that_keeps_no_names_is_scored_by_position():

@@ -60,7 +60,7 @@ class _Baseline(MultiOutputMixin, ClassifierMixin, BaseEstimator):
         return self._labels.decode(np.column_stack(winners))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The Hamming score: the share of all labels that are predicted rightly."""
+        """The Hamming score: the mean share of a row's known labels that are predicted rightly."""
         return _score(hamming_score, self, X, y, sample_weight=sample_weight)
 
     def _check_rows(self, X: Any) -> Any:

@@ -1,17 +1,21 @@
 """From a table of numbers, nominal columns and gaps to a matrix in [0, 1]."""
 
+import warnings
+from copy import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
 
 __all__ = ["table_encoder"]
 
 _GAP = "(missing)"  # the level that a gap in a nominal column becomes
+# The shapes of dates. pandas alone would also read "May", "12" and "1-5" as dates.
+_DATE_SHAPE = r"\d[-/.]\d\d?[-/.]\d\d|\d{4}[-/]\d|\d/\d{4}|[A-Za-z]{3}\W+\d\d|^\d{8}(?:T|$)"
 
 
 def table_encoder(max_levels: int = 100) -> ColumnTransformer:
@@ -19,7 +23,8 @@ def table_encoder(max_levels: int = 100) -> ColumnTransformer:
 
     A numeric column becomes :math:`(x - \min) / (\max - \min)`, with the median in its gaps. Any
     other column (category, text, bool) is one-hot: a gap is a level of its own, and a level that
-    training did not meet is all zeros. Numeric columns come first in the dense result.
+    training did not meet is all zeros. Numeric columns come first in the dense result. A
+    column of dates is refused if it has a date type, and gets a warning if it is text or objects.
 
     Parameters
     ----------
@@ -45,12 +50,33 @@ def table_encoder(max_levels: int = 100) -> ColumnTransformer:
         OneHotEncoder(handle_unknown="ignore", max_categories=max_levels, sparse_output=False),
     )
     return ColumnTransformer(
-        [("numeric", numbers, _numeric_columns), ("nominal", levels, _nominal_columns)],
+        [
+            ("numeric", _Steps(numbers.steps), _numeric_columns),
+            ("nominal", _Steps(levels.steps), _nominal_columns),
+        ],
         verbose_feature_names_out=False,
     )
 
 
-# A saved encoder refers to the four functions below by name.
+def _holds_dates(column: pd.Series) -> bool:
+    """Whether most of a column's first distinct values read as dates."""
+    texts = column.dropna().head(1000).astype(str).drop_duplicates().head(50)
+    shaped = texts[texts.str.contains(_DATE_SHAPE)]
+    dates = pd.to_datetime(shaped, format="mixed", errors="coerce", utc=True)
+    return 2 * dates.count() > len(texts)
+
+
+# A saved encoder refers to everything below by name.
+
+
+class _Steps(Pipeline):
+    """Names its output after the table's columns. Its steps see those of an array renumbered."""
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        last = copy(self[-1])
+        if input_features is not None:
+            last.feature_names_in_ = input_features
+        return last.get_feature_names_out(input_features)
 
 
 def _numeric_columns(X: Any) -> list[bool]:
@@ -62,7 +88,15 @@ def _numeric_columns(X: Any) -> list[bool]:
 
 
 def _nominal_columns(X: Any) -> list[bool]:
-    return [not numeric for numeric in _numeric_columns(X)]
+    nominal = [not numeric for numeric in _numeric_columns(X)]
+    for name, column in pd.DataFrame(X).loc[:, nominal].items():
+        if _holds_dates(column):
+            warnings.warn(
+                f"column {name!r} seems to hold dates, and each would become a column of its own: "
+                "make it a number, or drop it",
+                stacklevel=2,
+            )
+    return nominal
 
 
 def _as_numbers(X: Any) -> pd.DataFrame:

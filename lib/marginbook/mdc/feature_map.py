@@ -6,33 +6,48 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.utils.extmath import row_norms
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from marginbook.mdc.newton import dense, large_columns
 
 MAX_LANDMARKS = 10_000
 MAX_COORDINATES = 250_000_000
 
 
-def kernel_function(X: Any, kernel: Any, gamma: Any, degree: int, coef0: float) -> Callable:
+def kernel_function(
+    X: Any, kernel: Any, gamma: Any, degree: int, coef0: float, weights: Any = None
+) -> Callable:
     """k(A, B). A gamma of "scale" is 1 / mean ‖x − x̄‖² for rbf, and 1 / mean ‖x‖² for poly."""
     if callable(kernel):
         return kernel
     if gamma == "scale":
-        size = row_norms(X, squared=True).mean()
-        if kernel == "rbf":
-            mean = np.asarray(X.mean(axis=0)).ravel()
-            size = size - mean @ mean if sparse.issparse(X) else X.var(axis=0).sum()
+        if kernel == "poly":
+            size = np.average(row_norms(X, squared=True), weights=weights)
+        elif sparse.issparse(X):
+            size = mean_variance_axis(X, axis=0, weights=weights)[1].sum()
+        else:
+            centred = X - X[0]  # exactly 0 in a constant column, however large
+            centred -= np.average(centred, axis=0, weights=weights)
+            size = np.average(row_norms(centred, squared=True), weights=weights)
         gamma = 1 / size if size > 1e-100 else 1.0
     if kernel == "poly":
         return partial(polynomial_kernel, gamma=gamma, degree=degree, coef0=coef0)
-    # Distances come from inner products, which lose their digits far from the origin.
-    return partial(_rbf, gamma=gamma, origin=None if sparse.issparse(X) else X.mean(axis=0))
+    return partial(_rbf, gamma=gamma)
 
 
-def _rbf(A: Any, B: Any, gamma: float, origin: np.ndarray | None) -> np.ndarray:
-    if origin is not None:
-        A, B = np.asarray(A - origin), np.asarray(B - origin)
-    return rbf_kernel(A, B, gamma=gamma)
+def _rbf(A: Any, B: Any, gamma: float, origin: Any = None) -> np.ndarray:
+    """Inner products give distances quickly, but lose their digits in columns far from 0.
+
+    Those columns are subtracted instead. Models saved by version 0.1.0 pass an `origin`.
+    """
+    far = large_columns(A, 100 / gamma**0.5) | large_columns(B, 100 / gamma**0.5)
+    if not far.any():
+        return rbf_kernel(A, B, gamma=gamma)
+    K = np.exp(-gamma * cdist(dense(A[:, far]), dense(B[:, far]), "sqeuclidean"))
+    return K if far.all() else K * rbf_kernel(A[:, ~far], B[:, ~far], gamma=gamma)
 
 
 class FeatureMap:
@@ -52,6 +67,9 @@ class FeatureMap:
         self.kernel = kernel
         rows = X[np.sort(rng.permutation(n)[:size])]
         K = self._matrix(rows, rows)
+        # Each row is judged at its own size, or beside an outlier all would pass for rounding.
+        sizes = np.ldexp(1.0, np.frexp(1.5 * np.abs(K.diagonal()))[1] // 2)
+        K = K / sizes / sizes[:, None]
         scale = np.abs(K).max()
         # Pivoting leaves out the rows that the others already span.
         factor, order, rank, _ = linalg.lapack.dpstrf(K, tol=1e-12 * scale, lower=True)
@@ -59,7 +77,8 @@ class FeatureMap:
         unexplained = K[np.ix_(order[rank:], order[rank:])] - L[rank:] @ L[rank:].T
         if max(np.abs(K - K.T).max(), np.abs(unexplained).max(initial=0)) > 1e-4 * scale:
             raise ValueError("the kernel is not symmetric and positive semi-definite on these rows")
-        self.landmarks, self.root = rows[order[: max(rank, 1)]], L[:rank] if rank else np.eye(1)
+        self.landmarks = rows[order[: max(rank, 1)]]
+        self.root = L[:rank] * sizes[order[:rank], None] if rank else np.eye(1)
 
     def __call__(self, X: Any) -> np.ndarray:
         features = np.empty((X.shape[0], len(self.root)))
@@ -71,7 +90,7 @@ class FeatureMap:
     def _matrix(self, A: Any, B: Any) -> np.ndarray:
         with np.errstate(over="ignore"):
             K = self.kernel(A, B)
-        K = np.asarray(K.toarray() if sparse.issparse(K) else K, dtype=np.float64)
+        K = np.asarray(dense(K), dtype=np.float64)
         if K.shape != (A.shape[0], B.shape[0]):
             raise ValueError(
                 f"kernel(A, B) must give a matrix of shape {(A.shape[0], B.shape[0])}, with an "

@@ -1,6 +1,6 @@
 """Two ways to take ADMM's step on the losses: for each pair, towards the (w, b) that minimises
 
-    Σ hinge + σ/2 ‖w − centre‖².
+    Σ cost · hinge + σ/2 ‖w − centre‖².
 
 Neither solves this exactly. Each keeps its multipliers α, and improves on its last answer.
 Each picks its own σ from the penalty's mean curvature. The constants here affect speed alone.
@@ -9,19 +9,18 @@ Each picks its own σ from the penalty's mean curvature. The constants here affe
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from marginbook.mdc import loops
+from marginbook.mdc.newton import dense
 from marginbook.mdc.pairs import Pairs
 
 RELAXATION = 1.6
-PATIENCE = 25  # rounds, after which the solver suspects a hard-margin problem
 _ROWS_AT_ONCE = 2_500  # so that their scaled copy stays in the processor's cache
 
 
 class LeastSquares:
-    """For few features: one weighted least-squares fit a pair, whatever the features' scales.
+    """For few features: one weighted least-squares fit a pair.
 
     The margins are split off as variables z, each with an ADMM weight of its own. As in an
     interior-point method, the weight is large for a row on the margin and small for a row far
@@ -32,7 +31,7 @@ class LeastSquares:
         self, X: Any, pairs: Pairs, W: np.ndarray, b: np.ndarray, alpha: np.ndarray, gap: float
     ) -> None:
         self.A = np.ones((pairs.n, X.shape[1] + 1))
-        self.A[:, :-1] = X.toarray() if sparse.issparse(X) else X
+        self.A[:, :-1] = dense(X)
         self.products = None  # for a small A: each row's a aᵀ, as its upper triangle
         if self.A.size * self.A.shape[1] < 1_000_000:
             i, j = np.triu_indices(self.A.shape[1])
@@ -41,25 +40,20 @@ class LeastSquares:
         self.theta = np.column_stack([W, b])
         self.scores = pairs.scores(self.A, self.theta)
         self.z = pairs.signs * self.scores
-        # How far from 0 or 1 an α, or from 1 a margin, must be before the weights take notice.
-        self.blur = np.full(pairs.m, np.sqrt(max(gap, 0) / len(alpha)))
-        self.weights, self.rounds = np.empty(0), 0
+        # How far from a bound an α, or from 1 a margin, must be before the weights take notice.
+        self.blur = np.full(pairs.m, np.sqrt(max(gap, 0) / pairs.totals.sum()))
+        self.weights = np.empty(0)
 
     def prepare(self, curvature: float) -> None:
         """Choose σ and the weights for the next few steps, and invert the normal equations."""
         pairs, alpha = self.pairs, self.alpha
         slack = 1 - pairs.signs * self.scores
-        self.rounds += 1
-        unit = np.ones(len(alpha))  # the scale of α
-        if self.rounds > PATIENCE:  # a pair that a wide margin separates has only tiny multipliers
-            largest = np.maximum.reduceat(alpha, pairs.bounds[:-1])
-            total = curvature * row_norms(self.theta[:, :-1], squared=True)
-            unit = np.maximum(10 * largest, total).clip(1e-30, 1).repeat(pairs.sizes)
-        errors = np.maximum(slack, 0) - alpha * np.where(slack < 0, slack / unit, slack)
-        error = np.abs(pairs.sums(errors)) / pairs.sizes
+        error = (
+            np.abs(pairs.sums(pairs.costs * np.maximum(slack, 0) - alpha * slack)) / pairs.totals
+        )
         self.blur = np.maximum(0.3 * np.sqrt(error), self.blur / 4).clip(1e-7, 1)
         blur = self.blur.repeat(pairs.sizes)
-        weights = 0.3 * (np.minimum(alpha, 1 - alpha) + blur * unit) / (np.abs(1 - self.z) + blur)
+        weights = 0.3 * (pairs.room(alpha) + blur * pairs.costs) / (np.abs(1 - self.z) + blur)
         if self.weights.size:  # a quarter of the old logarithm damps oscillation
             weights *= np.sqrt(np.sqrt(self.weights / weights))
         self.weights, self.sigma = weights, 1.5 * curvature
@@ -72,21 +66,20 @@ class LeastSquares:
         right[:, :-1] += self.sigma * centre
         self.theta = (self.inverses @ right[:, :, None])[:, :, 0]
         self.scores, self.b = pairs.scores(self.A, self.theta), self.theta[:, -1]
-        self.targets = loops.update_margins(
-            self.scores, pairs.signs, self.weights, self.z, self.alpha, RELAXATION
-        )
+        state = self.weights, self.z, self.alpha, self.targets
+        loops.update_margins(self.scores, pairs.signed_costs, *state, RELAXATION)
         return self.theta[:, :-1]
 
     def polished(self, V: np.ndarray) -> np.ndarray:
-        """α, with those strictly inside [0, 1] moved so that Σ α y x is nearer to V.
+        """α, with those strictly inside their bounds moved so that Σ α y x is nearer to V.
 
         Large features magnify the last errors in α, which would spoil the bound that it gives.
         """
         pairs, alpha = self.pairs, self.alpha
-        room = 100 * np.minimum(alpha, 1 - alpha)
+        room = 100 * pairs.room(alpha)
         miss = np.column_stack([V, np.zeros(pairs.m)]) - pairs.combine(self.A, alpha)
         move = (self._invert(room)[0] @ miss[:, :, None])[:, :, 0]
-        return np.clip(alpha + room * pairs.signs * pairs.scores(self.A, move), 0, 1)
+        return np.clip(alpha + room * pairs.signs * pairs.scores(self.A, move), 0, pairs.costs)
 
     def _invert(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's (Σ weight · a aᵀ + σI)⁻¹, and the jitter added to keep it invertible."""
@@ -96,14 +89,15 @@ class LeastSquares:
             products, i, j = self.products
             normal[:, i, j] = normal[:, j, i] = pairs.combine(products, weights * pairs.signs)
         else:
+            roots, room = np.sqrt(weights), np.empty((_ROWS_AT_ONCE, width))
             for matrix, part in zip(normal, pairs.slices, strict=True):
                 for first in range(part.start, part.stop, _ROWS_AT_ONCE):
                     some = slice(first, min(first + _ROWS_AT_ONCE, part.stop))
-                    B = loops.scaled_rows(self.A, pairs.rows[some], weights[some])
+                    B = room[: loops.scale_rows(self.A, pairs.rows[some], roots[some], room)]
                     matrix += B.T @ B
         diagonal = np.einsum("ijj->ij", normal)
         jitter = 1e-13 * diagonal
-        jitter[:, -1] += 1e-12 if self.rounds <= PATIENCE else 1e-40  # b has no σ to help it
+        jitter[:, -1] += 1e-12 * pairs.totals / pairs.sizes  # b has no σ to help it
         diagonal += jitter
         diagonal[:, :-1] += self.sigma
         for block in np.array_split(normal, 1 + normal.size * width // 10**9):  # for Ctrl-C
@@ -125,10 +119,10 @@ class Sweeps:
 
     def prepare(self, curvature: float) -> None:
         """Choose σ for the next few steps, and wake every entry."""
-        size = float(self.norms.mean())
+        size = float(self.norms.mean() * np.mean(self.pairs.costs))
         # A sweep moves α by about σ / ‖x‖², so σ must not follow small lambdas all the way down.
         self.sigma = 2.5 * max(curvature, np.sqrt(0.02 * size * curvature))
-        self.bias = 0.1 * size + 0.2 * self.sigma
+        self.bias = float((0.1 * size + 0.2 * self.sigma) / np.mean(self.pairs.costs))
         self.pull = self.pairs.combine(self.X, self.alpha) / self.sigma
         self.busy = np.ones(len(self.alpha), dtype=bool)
         self.b_when_woken, self.rounds = self.b.copy(), self.rounds + 1
@@ -153,10 +147,11 @@ class SparseSweeps(Sweeps):
     def __init__(self, X: Any, pairs: Pairs, b: np.ndarray, alpha: np.ndarray) -> None:
         super().__init__(X, pairs, b, alpha)
         # Unsigned indices spare the loop its test for negative ones.
-        self.arrays = X.data, X.indices.astype(np.uint32), X.indptr.astype(np.intp)
+        data = np.require(X.data, requirements="CAW")  # numba compiles anew for a read-only array
+        self.arrays = data, X.indices.astype(np.uint32), X.indptr.astype(np.intp)
 
     def _sweep(self, W: np.ndarray, times: int) -> None:
-        fixed = *self.arrays, self.norms, self.pairs.rows, self.pairs.signs
+        fixed = *self.arrays, self.norms, self.pairs.rows, self.pairs.signed_costs
         for i, part in enumerate(self.pairs.slices):
             order = np.arange(part.start, part.stop)
             for _ in range(times):
@@ -172,11 +167,12 @@ class DenseSweeps(Sweeps):
     def __init__(self, X: Any, pairs: Pairs, b: np.ndarray, alpha: np.ndarray) -> None:
         super().__init__(X, pairs, b, alpha)
         self.by_row = np.argsort(pairs.rows, kind="stable")
-        self.owners = np.arange(pairs.m).repeat(pairs.sizes)[self.by_row].reshape(pairs.n, -1)
-        self.signs = pairs.signs[self.by_row]
+        self.starts = np.searchsorted(pairs.rows[self.by_row], np.arange(pairs.n + 1))
+        self.owners = np.arange(pairs.m).repeat(pairs.sizes)[self.by_row]
+        self.costs = pairs.signed_costs[self.by_row]
 
     def _sweep(self, W: np.ndarray, times: int) -> None:
-        fixed = self.X, self.norms, self.owners, self.signs
+        fixed = self.X, self.norms, self.starts, self.owners, self.costs
         # In the order of pairs, each of a row's entries would be a fetch from memory of its own.
         busy, alpha = self.busy[self.by_row], self.alpha[self.by_row]
         n_calls = 1 + len(alpha) * W.shape[1] // 10**9  # for Ctrl-C

@@ -29,8 +29,11 @@ class Labels(NamedTuple):
         return columns[0] if self.flat else np.column_stack(columns)
 
 
-def encode_labels(Y: Any, n_rows: int) -> tuple[Labels, np.ndarray]:
-    """Check a target of shape (n,) or (n, q), and give each label its rank in its column."""
+def encode_labels(Y: Any, n_rows: int, *, missing: bool = False) -> tuple[Labels, np.ndarray]:
+    """Check a target of shape (n,) or (n, q), and give each label its rank in its column.
+
+    If labels may be `missing`, those get the code −1.
+    """
     if Y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
     if sparse.issparse(Y):
@@ -47,13 +50,23 @@ def encode_labels(Y: Any, n_rows: int) -> tuple[Labels, np.ndarray]:
         columns = list(enumerate(Y.reshape(n_rows, -1).T))
     else:
         columns = list(pd.DataFrame(Y).items())
-    classes, codes = zip(*(_encode_dimension(*column) for column in columns), strict=True)
+    classes, codes = zip(*(_encode_dimension(*column, missing) for column in columns), strict=True)
     return Labels([name for name, _ in columns], [*classes], Y.ndim == 1), np.column_stack(codes)
 
 
-def _encode_dimension(name: Any, column: Any) -> tuple[np.ndarray, np.ndarray]:
-    values = np.asarray(column)
+def _encode_dimension(name: Any, column: Any, missing: bool) -> tuple[np.ndarray, np.ndarray]:
+    known = ~np.asarray(pd.isna(column))
+    if not known.any():
+        raise ValueError(f"dimension {name!r} of y has no label: all are missing (NaN or None)")
+    if not (missing or known.all()):
+        raise ValueError(
+            f"dimension {name!r} of y has no label in row {known.argmin()} (NaN or None): "
+            "drop such rows, or use M3MDC, which learns from their other labels"
+        )
+    values = np.asarray(column[known])  # without its gaps, a nullable column keeps its type
     if values.dtype == object:  # a table of mixed types can still have a column of numbers
         values = pd.Series(values, dtype=object).infer_objects().to_numpy()
     declared = isinstance(column.dtype, pd.CategoricalDtype)
-    return encode_column(values, f"dimension {name!r}", fractions=declared)
+    codes = np.full(len(known), -1)
+    classes, codes[known] = encode_column(values, f"dimension {name!r}", fractions=declared)
+    return classes, codes

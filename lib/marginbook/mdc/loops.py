@@ -1,63 +1,73 @@
-"""The compiled loops of M3MDC's solvers. Each is one pass, so Ctrl-C is answered between them."""
+"""The compiled loops of M3MDC's solvers. Each is one pass, so Ctrl-C is answered between them.
+
+`costs` are signed: each entry's label, ±1, times the most that its α may be. Callers make every
+array, since one made here would take numba longer to compile than the loop itself.
+"""
+
+from math import copysign
 
 import numpy as np
-from numba import njit
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+from marginbook.compiling import compiled
+
+_compiled = compiled(fastmath={"reassoc", "contract"})
 Array = np.ndarray
 
 
 @_compiled
-def scatter(size: int, cells: Array, values: Array, signs: Array) -> Array:
-    """Zeros, but for ``values * signs`` in `cells`."""
-    table = np.zeros(size)
+def scatter(table: Array, cells: Array, values: Array, signs: Array) -> None:
+    """Put ``values * signs`` in these cells of the table."""
     for k in range(len(cells)):
         table[cells[k]] = values[k] * signs[k]
-    return table
 
 
 @_compiled
-def scaled_rows(A: Array, rows: Array, weights: Array) -> Array:
-    """The B with BᵀB = Σ weight · a aᵀ over these rows of A."""
-    B, count = np.empty((len(rows), A.shape[1])), 0
+def scale_rows(A: Array, rows: Array, roots: Array, B: Array) -> int:
+    """Fill B with these rows of A times their roots, leaving out zeros. Returns how many."""
+    count = 0
     for k in range(len(rows)):
-        if weights[k] > 0:
-            root, a, out = np.sqrt(weights[k]), A[rows[k]], B[count]
+        if roots[k] > 0:
+            root, a, out = roots[k], A[rows[k]], B[count]
             for j in range(len(a)):
                 out[j] = root * a[j]
             count += 1
-    return B[:count]
+    return count
 
 
 @_compiled
 def update_margins(
-    scores: Array, signs: Array, weights: Array, z: Array, alpha: Array, relaxation: float
-) -> Array:
-    """ADMM's proximal step on each hinge, in place. Returns the next least-squares targets."""
-    targets = np.empty(len(z))
+    scores: Array,
+    costs: Array,
+    weights: Array,
+    z: Array,
+    alpha: Array,
+    targets: Array,
+    relaxation: float,
+) -> None:
+    """ADMM's proximal step on each hinge. Updates z, alpha and the least-squares targets."""
     for k in range(len(z)):
-        margin = relaxation * signs[k] * scores[k] + (1 - relaxation) * z[k]
-        new = min(max(alpha[k] + weights[k] * (1 - margin), 0.0), 1.0)
+        margin = relaxation * copysign(1.0, costs[k]) * scores[k] + (1 - relaxation) * z[k]
+        new = min(max(alpha[k] + weights[k] * (1 - margin), 0.0), abs(costs[k]))
         z[k] = margin + (new - alpha[k]) / weights[k]
         alpha[k] = new
         targets[k] = weights[k] * z[k] + new
-    return targets
 
 
 @_compiled
 def _ascend(
-    k: int, score: float, norm: float, signs: Array, alpha: Array, sigma: float
+    k: int, score: float, norm: float, costs: Array, alpha: Array, sigma: float
 ) -> tuple[float, bool]:
     """Set α[k] to its best value, and return the multiple of the row that w gains.
 
     Also whether the entry is busy: it is idle if it rests at a bound, well away from the margin.
     """
-    slack = 1 - signs[k] * score
+    sign = copysign(1.0, costs[k])
+    slack = 1 - sign * score
     wanted = sigma * slack / norm
-    new = min(max(alpha[k] + wanted, 0.0), 1.0)
+    new = min(max(alpha[k] + wanted, 0.0), abs(costs[k]))
     change, alpha[k] = new - alpha[k], new
     has_moved = abs(change) > 1e-9 * abs(wanted)  # less is rounding, left by a repeated row
-    return change * signs[k] / sigma, has_moved or abs(slack) < 0.3
+    return change * sign / sigma, has_moved or abs(slack) < 0.3
 
 
 @_compiled
@@ -67,7 +77,7 @@ def sweep_pair(
     indptr: Array,
     norms: Array,
     rows: Array,
-    signs: Array,
+    costs: Array,
     order: Array,
     busy: Array,
     alpha: Array,
@@ -86,7 +96,7 @@ def sweep_pair(
             x, columns, score = data[first:last], indices[first:last], b
             for j in range(len(x)):
                 score += w[columns[j]] * x[j]
-            step, busy[k] = _ascend(k, score, norms[rows[k]] + bias, signs, alpha, sigma)
+            step, busy[k] = _ascend(k, score, norms[rows[k]] + bias, costs, alpha, sigma)
             if step != 0:
                 b += step * bias
                 for j in range(len(x)):
@@ -98,8 +108,9 @@ def sweep_pair(
 def sweep_rows(
     X: Array,
     norms: Array,
+    starts: Array,
     pairs: Array,
-    signs: Array,
+    costs: Array,
     order: Array,
     busy: Array,
     alpha: Array,
@@ -110,17 +121,17 @@ def sweep_rows(
 ) -> None:
     """The same ascent on the busy entries of these rows of a dense X. Updates busy, alpha, W and b.
 
-    The entries come row after row, and those of row r belong to the pairs ``pairs[r]``.
+    The entries come row after row, those of row r from ``starts[r]``. Entry k is of ``pairs[k]``.
     """
     for row in order:
         x = X[row]
-        for place in range(pairs.shape[1]):
-            k, i = row * pairs.shape[1] + place, pairs[row, place]
+        for k in range(starts[row], starts[row + 1]):
+            i = pairs[k]
             if busy[k]:
                 w, score = W[i], b[i]
                 for j in range(len(x)):
                     score += w[j] * x[j]
-                step, busy[k] = _ascend(k, score, norms[row] + bias, signs, alpha, sigma)
+                step, busy[k] = _ascend(k, score, norms[row] + bias, costs, alpha, sigma)
                 if step != 0:
                     b[i] += step * bias
                     for j in range(len(x)):

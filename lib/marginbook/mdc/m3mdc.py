@@ -18,13 +18,16 @@ from marginbook.mdc import solvers
 from marginbook.mdc.feature_map import FeatureMap, kernel_function
 from marginbook.mdc.labels import encode_labels
 from marginbook.mdc.metrics import _score, hamming_score
+from marginbook.mdc.newton import LARGE, large_columns
 from marginbook.mdc.pairs import Pairs, class_pairs, vote
 from marginbook.mdc.penalties import Nuclear, covariance
+from marginbook.mdc.weights import label_weights, without_weightless
 from marginbook.validation import (
     check_choice,
     check_count,
     check_number,
     check_sparse,
+    check_weights,
     restored_on_failure,
 )
 
@@ -86,6 +89,9 @@ class M3MDC(ClassifierMixin, BaseEstimator):
         Show each round's objective and gap on standard error.
     random_state : int, RandomState or None, default=0
         Picks the rows for a kernel's approximation. Nothing else depends on it.
+    class_weight : list, dict, "balanced" or None, default=None
+        Multiplies the hinge losses of a class's rows. A list has a ``{class: weight}``, "balanced"
+        or None for each dimension. "balanced" alone serves them all, and a dict alone a single one.
 
     Attributes
     ----------
@@ -100,7 +106,8 @@ class M3MDC(ClassifierMixin, BaseEstimator):
     duality_gap_ : float
         The optimum is at least ``objective_ * (1 - duality_gap_)``.
     multipliers_ : list of m ndarrays
-        The feasible dual point α that proves it, laid out like `one_vs_one_tasks`.
+        The feasible dual point α that proves it, laid out like `one_vs_one_tasks`. Labels of
+        weight 0 are left out, as if missing.
     history_ : DataFrame
         For each round: ``objective``, ``bound`` (the dual objective), ``gap`` and ``seconds``.
     n_iter_ : int
@@ -121,6 +128,7 @@ class M3MDC(ClassifierMixin, BaseEstimator):
 
     coef_: np.ndarray
     multipliers_: list[np.ndarray]
+    class_weight: Any = None  # for a model saved by version 0.1.0
 
     def __init__(
         self,
@@ -138,6 +146,7 @@ class M3MDC(ClassifierMixin, BaseEstimator):
         warm_start: bool = False,
         verbose: bool = False,
         random_state: Any = 0,
+        class_weight: Any = None,
     ) -> None:
         self.lambda1 = lambda1
         self.lambda2 = lambda2
@@ -152,16 +161,19 @@ class M3MDC(ClassifierMixin, BaseEstimator):
         self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state
+        self.class_weight = class_weight
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from X, dense or sparse, and labels y of shape (n, q) or (n,) and of any type.
 
+        A row's weight multiplies its hinge losses: 0 leaves it out, and 2 counts it twice. A
+        missing label (NaN, None or ``pd.NA``) leaves the row out of that dimension's pairs alone.
         A fit that fails or is interrupted leaves the model as it was.
         """
         self._check_parameters()
         # Threads slow the many small products down, and would change the last digits.
         with restored_on_failure(self), _thread_pools().limit(limits=1, user_api="blas"):
-            self._fit(X, y)
+            self._fit(X, y, sample_weight)
         return self
 
     def margins(self, X: Any) -> np.ndarray:
@@ -176,7 +188,7 @@ class M3MDC(ClassifierMixin, BaseEstimator):
         return self._labels.decode(vote(self._labels, margins))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The Hamming score: the share of all labels that are predicted rightly."""
+        """The Hamming score: the mean share of a row's known labels that are predicted rightly."""
         return _score(hamming_score, self, X, y, sample_weight=sample_weight)
 
     def correlations(self) -> pd.DataFrame:
@@ -222,10 +234,17 @@ class M3MDC(ClassifierMixin, BaseEstimator):
             raise ValueError(f"X has a value beyond ±{MAX_VALUE}: scale its columns")
         return X
 
-    def _fit(self, X: Any, y: Any) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         X = self._check(X, reset=True)
-        self._labels, codes = encode_labels(y, X.shape[0])
-        pairs = Pairs(self._labels, codes)
+        self._labels, codes = encode_labels(y, X.shape[0], missing=True)
+        row_weights = weights = None
+        if sample_weight is not None or self.class_weight is not None or codes.min() < 0:
+            row_weights = check_weights(1 if sample_weight is None else sample_weight, len(codes))
+            weights = label_weights(self._labels, codes, row_weights, self.class_weight)
+            rows = np.flatnonzero(weights.any(axis=1))
+            X, row_weights, weights = X[rows], row_weights[rows], weights[rows]
+            self._labels, codes = without_weightless(self._labels, codes[rows], weights)
+        pairs = Pairs(self._labels, codes, weights)
         width = X.shape[1] if self.kernel == "linear" else min(X.shape[0], self.n_components)
         if max(pairs.m, 1) * width > MAX_WEIGHTS:
             raise ValueError(
@@ -234,7 +253,9 @@ class M3MDC(ClassifierMixin, BaseEstimator):
             )
         self.feature_map_ = None
         if self.kernel != "linear":
-            kernel = kernel_function(X, self.kernel, self.gamma, self.degree, self.coef0)
+            kernel = kernel_function(
+                X, self.kernel, self.gamma, self.degree, self.coef0, row_weights
+            )
             rng = check_random_state(self.random_state)
             self.feature_map_ = FeatureMap(X, kernel, self.n_components, rng)
             X = self.feature_map_(X)
@@ -243,21 +264,40 @@ class M3MDC(ClassifierMixin, BaseEstimator):
         self.pairs_ = [(j, classes[j][a], classes[j][b]) for j, a, b in class_pairs(self._labels)]
         self.classes_, self.covariance_ = self._labels.public_classes, covariance(self.coef_)
 
+    def _advice(self, X: Any) -> str:
+        """What to do if the rounds run out."""
+        large = np.flatnonzero(large_columns(X))[:5]
+        if self.feature_map_ or not len(large):
+            return "Raise max_iter or tol, scale the features, or use larger lambdas"
+        names = self.feature_names_in_[large] if hasattr(self, "feature_names_in_") else large
+        return (
+            f"Columns such as {names.tolist()} pass ±{LARGE:,.0f}: replace any codes for gaps, and "
+            "scale them with table_encoder() or, if X is sparse, MaxAbsScaler(). Or raise max_iter"
+        )
+
     def _solve(self, X: Any, pairs: Pairs) -> None:
         began, history = time.perf_counter(), []
         W, alpha = np.zeros((pairs.m, X.shape[1])), np.zeros(len(pairs.rows))
         warm = self.warm_start and hasattr(self, "coef_") and self.coef_.shape == W.shape
         if warm and [*map(len, self.multipliers_)] == [*pairs.sizes] != []:
-            W, alpha = self.coef_, np.concatenate(self.multipliers_)
-        X, mean, basis = solvers.simplify(X)
+            W, alpha = self.coef_, np.minimum(np.concatenate(self.multipliers_), pairs.costs)
+        simple, origin, basis = solvers.simplify(X)
+        penalty = Nuclear(float(self.lambda1), float(self.lambda2))
+        large, advice = np.flatnonzero(large_columns(simple)), self._advice(X)
         last = solvers.Solution(W @ basis, np.zeros(pairs.m), 0.0, alpha, 0.0)
         if pairs.m:
-            problem = solvers.Problem(X, pairs, Nuclear(float(self.lambda1), float(self.lambda2)))
+            problem = solvers.Problem(simple, pairs, penalty, large, advice)
             rounds = solvers.rounds(problem, last.W, alpha, self.solver, self.tol, self.max_iter)
             for last in _with_progress(rounds) if self.verbose else rounds:
                 history.append((last.objective, last.bound, last.gap, time.perf_counter() - began))
         self.coef_ = np.ascontiguousarray(last.W @ basis.T)
-        self.intercept_ = last.b - self.coef_ @ mean
+        self.intercept_ = last.b - self.coef_ @ origin
+        if (np.abs(self.coef_) @ np.abs(origin) > 1e6).any():  # w·x + b loses digits to rounding
+            raw = solvers.Problem(X, pairs, penalty).primal(self.coef_, self.intercept_)
+            before, last = last, last._replace(objective=max(raw.objective, last.objective))
+            if before.gap <= self.tol < last.gap:
+                advice = "X is so far from 0 that rounding blurs its margins: centre its columns"
+                solvers.warn("ended", last.gap, advice)
         self.objective_, self.duality_gap_ = last.objective, last.gap
         self.multipliers_ = [last.alpha[part] for part in pairs.slices]
         self.n_iter_ = len(history)

@@ -31,33 +31,44 @@ def class_pairs(labels: Labels) -> list[tuple[int, int, int]]:
 class Pairs:
     """The rows of each of the m pairs of classes, end to end.
 
-    Entry k stands for row ``rows[k]`` of X, with the label ``signs[k]``.
+    Entry k stands for row ``rows[k]`` of X, with the label ``signs[k]``. Its hinge is multiplied by
+    ``costs[k]``; without `weights`, which are laid out like `codes`, `costs` is the number 1.
     Pair i has the entries ``slices[i]``, which run from ``bounds[i]`` to ``bounds[i + 1]``.
     """
 
-    def __init__(self, labels: Labels, codes: np.ndarray) -> None:
+    def __init__(self, labels: Labels, codes: np.ndarray, weights: Any = None) -> None:
         pairs = class_pairs(labels)
         self.n, self.m = len(codes), len(pairs)
-        if (total := self.n * sum(len(classes) - 1 for classes in labels.classes)) > MAX_MARGINS:
+        columns, end = np.ascontiguousarray(codes.T), 0
+        rivals = [len(classes) - 1 for classes in labels.classes]
+        if (total := int(np.count_nonzero(columns >= 0, axis=1) @ rivals)) > MAX_MARGINS:
             raise ValueError(
                 f"the pairs of classes hold {total:,} rows between them, and the limit is "
                 f"{MAX_MARGINS:,}: use fewer rows or fewer classes"
             )
         self.rows, self.signs = np.empty(total, np.intp), np.empty(total)
         self.slices: list[slice] = []
-        columns, end = np.ascontiguousarray(codes.T), 0
         for j, plus, minus in pairs:
             rows = np.flatnonzero((columns[j] == plus) | (columns[j] == minus))
             self.slices.append(part := slice(end, end := end + len(rows)))
             self.rows[part], self.signs[part] = rows, 2.0 * (columns[j][rows] == plus) - 1
         self.bounds = np.array([0, *(part.stop for part in self.slices)])
         self.sizes = np.diff(self.bounds)
+        self.costs: Any = 1.0
+        self.totals, self.signed_costs = self.sizes, self.signs
+        if weights is not None and pairs:
+            self.costs = weights[self.rows, np.repeat([j for j, _, _ in pairs], self.sizes)]
+            self.totals, self.signed_costs = self.sums(self.costs), self.signs * self.costs
         self._height = max(_BLOCK // self.n, 1)
         self._cells = (np.arange(self.m) % self._height * self.n).repeat(self.sizes) + self.rows
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """The sum of one value an entry over each pair."""
         return np.add.reduceat(values, self.bounds[:-1])
+
+    def room(self, alpha: np.ndarray) -> np.ndarray:
+        """How far each α is from the nearer of its bounds, 0 and its cost."""
+        return np.minimum(alpha, self.costs - alpha)
 
     def scores(self, X: Any, W: np.ndarray) -> np.ndarray:
         """⟨wᵢ, x⟩ for each entry. W has a row for each pair."""
@@ -67,7 +78,8 @@ class Pairs:
         """Σ α y x for each pair, as an (m, d) array."""
         V = np.empty((self.m, X.shape[1]))
         for i, k in self._blocks():
-            table = scatter((i.stop - i.start) * self.n, self._cells[k], alpha[k], self.signs[k])
+            table = np.zeros((i.stop - i.start) * self.n)
+            scatter(table, self._cells[k], alpha[k], self.signs[k])
             V[i] = table.reshape(-1, self.n) @ X
         return V
 
@@ -107,7 +119,8 @@ def one_vs_one_tasks(X: Any, Y: Any) -> list[tuple[Any, np.ndarray]]:
     -------
     list of (X_i, y_i)
         In the order of ``M3MDC.pairs_``. A task has the rows of two classes of one dimension,
-        labelled +1 for the class that sorts first and −1 for the other.
+        labelled +1 for the class that sorts first and −1 for the other. A row whose label is
+        missing is in none of that dimension's tasks.
 
     Examples
     --------
@@ -117,5 +130,5 @@ def one_vs_one_tasks(X: Any, Y: Any) -> list[tuple[Any, np.ndarray]]:
     """
     check_sparse(X)
     X = check_array(X, accept_sparse="csr", dtype=np.float64)
-    pairs = Pairs(*encode_labels(Y, X.shape[0]))
+    pairs = Pairs(*encode_labels(Y, X.shape[0], missing=True))
     return [(X[pairs.rows[part]], pairs.signs[part]) for part in pairs.slices]

@@ -9,19 +9,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from marginbook.mdc.hinge import (
-    PATIENCE,
-    RELAXATION,
-    DenseSweeps,
-    LeastSquares,
-    SparseSweeps,
-    Sweeps,
-)
+from marginbook.mdc.hinge import RELAXATION, DenseSweeps, LeastSquares, SparseSweeps, Sweeps
+from marginbook.mdc.interior import InteriorPoint
+from marginbook.mdc.newton import MAX_NUMBERS, cheaper_form, dense, large_columns
 from marginbook.mdc.pairs import Pairs
 from marginbook.mdc.penalties import Penalty, Quadratic, covariance
 
 NARROW = 128  # up to this many features, least squares is always the quicker step
-_MAX_NUMBERS = 60_000_000  # the most numbers that least squares may hold
+PATIENCE = 25  # rounds of least squares, after which the interior point takes over
 
 
 class Primal(NamedTuple):
@@ -55,45 +50,56 @@ class Solution(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """Minimise Σ hinge + Ω(W). The dual: maximise Σ α − Ω*(Σ α y x), 0 ≤ α ≤ 1, Σ α y = 0."""
+    """Minimise Σ c · hinge + Ω(W). The dual: maximise Σ α − Ω*(Σ α y x), 0 ≤ α ≤ c, Σ α y = 0."""
 
     X: Any
     pairs: Pairs
     penalty: Penalty
+    large: Any = ()  # the numbers of X's `large_columns`
+    advice: str = "Raise max_iter"  # for the warning, should the rounds run out
 
     def primal(self, W: np.ndarray, b: np.ndarray | None = None) -> Primal:
         """W, b and their objective. If b is not given, it comes from the KKT conditions."""
         W, pairs = self.penalty.admit(W), self.pairs
         scores = pairs.scores(self.X, W)
         if b is None:
-            b = np.array([_intercept(scores[part], pairs.signs[part]) for part in pairs.slices])
+            b = np.array([_intercept(scores[k], pairs.signed_costs[k]) for k in pairs.slices])
         losses = np.maximum(1 - pairs.signs * (scores + b.repeat(pairs.sizes)), 0)
-        return Primal(W, b.copy(), float(losses.sum() + self.penalty.value(W)))
+        return Primal(W, b.copy(), float((pairs.costs * losses).sum() + self.penalty.value(W)))
 
     def dual(self, alpha: np.ndarray) -> Dual:
-        """A feasible point near to an α in the box, and its dual objective."""
+        """A feasible point near to an α in the box, and its dual objective.
+
+        In the `large` columns Σ α y x cancels to almost nothing, and no α of 16 digits cancels
+        1e17. So what is within the rounding of its terms counts as 0.
+        """
         alpha = _balanced(self.pairs, alpha)
-        conjugate = self.penalty.conjugate(self.pairs.combine(self.X, alpha))
-        return Dual(alpha, float(alpha.sum() - conjugate))
+        V = self.pairs.combine(self.X, alpha)
+        if len(large := self.large):
+            noise = 1e-15 * self.pairs.combine(abs(self.X[:, large]), alpha * self.pairs.signs)
+            V[:, large] *= np.abs(V[:, large]) > noise
+        return Dual(alpha, float(alpha.sum() - self.penalty.conjugate(V)))
 
     def solution(self, W: np.ndarray, alpha: np.ndarray) -> Solution:
         return Solution(*self.primal(W), *self.dual(alpha))
 
 
-def _intercept(scores: np.ndarray, signs: np.ndarray) -> float:
+def _intercept(scores: np.ndarray, costs: np.ndarray) -> float:
     """The middle of the interval of b that the KKT conditions allow: a point, if any α is free.
 
-    The loss has slope −(number of positive rows) far to the left, and gains 1 at each b that puts
-    a row on the margin. So it is flat between two neighbouring order statistics.
+    The loss has slope −(cost of the positive rows) far to the left, and gains a row's cost at the
+    b that puts it on the margin. So the interval lies at a weighted quantile. `costs` are signed.
     """
-    k = np.count_nonzero(signs > 0)
-    kinks = np.partition(signs - scores, k)
-    return (kinks[:k].max() + kinks[k]) / 2
+    kinks = np.sign(costs) - scores
+    order = np.argsort(kinks)
+    gained, needed = np.abs(costs)[order].cumsum(), costs.clip(0).sum()
+    ends = gained[:-1].searchsorted([needed * (1 - 1e-12), needed * (1 + 1e-12)])
+    return kinks[order[ends]].mean()
 
 
 def _balanced(pairs: Pairs, alpha: np.ndarray) -> np.ndarray:
     """α with Σ α y = 0 in each pair. Free multipliers give way first, then the heavier class."""
-    signs, room = pairs.signs, np.minimum(alpha, 1 - alpha)
+    signs, room = pairs.signs, pairs.room(alpha)
     share = pairs.sums(alpha * signs) / np.maximum(pairs.sums(room), 1e-100)
     alpha = alpha - signs * room * share.clip(-1, 1).repeat(pairs.sizes)
     if np.abs(share).max() > 1:
@@ -106,7 +112,7 @@ def _balanced(pairs: Pairs, alpha: np.ndarray) -> np.ndarray:
 def _sweep_rounds(X: Any, pairs: Pairs) -> float:
     """How long to try coordinate ascent: until it has cost about what least squares would."""
     n, d = X.shape
-    if pairs.m * d * d + sparse.issparse(X) * n * d > _MAX_NUMBERS:
+    if pairs.m * d * d + sparse.issparse(X) * n * d > MAX_NUMBERS:
         return np.inf
     work = d * d * n * (1 + 2 * d / pairs.sizes.mean())
     return 0 if d <= NARROW else min(work // (25 * max(X.size, 1)), 100)
@@ -114,19 +120,24 @@ def _sweep_rounds(X: Any, pairs: Pairs) -> float:
 
 def admm(problem: Problem, start: Solution) -> Iterator[Solution]:
     """Split W between the losses and the penalty. Yields the best points so far, once a round."""
-    X, pairs, penalty = problem
+    X, pairs, penalty, large, _ = problem
     best, Z, boost = start, start.W, 1.0
     V = pairs.combine(X, start.alpha)  # the multiplier of the constraint W = Z
     softest = penalty.lambda1 + penalty.lambda2
     curvature = penalty.lambda1 + penalty.lambda2 * max(min(Z.shape) / 2, 1)
-    switch = _sweep_rounds(X, pairs)
-    hinge: Sweeps | LeastSquares
-    if switch:
+    system, switch = cheaper_form(X, pairs, len(large)), _sweep_rounds(X, pairs)
+    rescue = min(switch, 150) + PATIENCE * (X.shape[1] <= pairs.n or not switch)
+    rescue = np.inf if system is None else 0 if len(large) else rescue
+    hinge: Sweeps | LeastSquares | InteriorPoint
+    if switch and rescue:
         sweeps = SparseSweeps if sparse.issparse(X) else DenseSweeps
         hinge = sweeps(X, pairs, start.b, start.alpha)
     for number in count():
-        if number == switch:
-            gap = best.objective - best.bound
+        gap, age = best.objective - best.bound, number - switch
+        if system and number == rescue:
+            hinge, boost = InteriorPoint(X, pairs, system), 1.0
+            Z, V = np.zeros_like(Z), np.zeros_like(V)
+        elif number == switch < rescue:
             hinge = LeastSquares(X, pairs, best.W, best.b, best.alpha, gap)
             Z, V = best.W, pairs.combine(X, best.alpha)
         if Z.any():
@@ -135,8 +146,10 @@ def admm(problem: Problem, start: Solution) -> Iterator[Solution]:
         hinge.prepare(boost * curvature)
         sigma = hinge.sigma
         # ADMM is sure to converge only while its weights stay fixed, so late rounds are longer.
-        age = number - switch
-        for _ in range(int(5 * 1.15 ** min(max(age - 8, 0), 20)) if age >= 0 else 8):
+        steps = 8 if age < 0 else 5 * 1.15 ** min(max(age - 8, 0), 20)
+        if number >= rescue:
+            steps = 15 * 1.15 ** min(max(number - rescue - 30, 0), 15)
+        for _ in range(int(steps)):
             W = hinge.step(Z - V / sigma)
             V += sigma * (Z + RELAXATION * (W - Z))
             Z, before = penalty.shrink(V, sigma), Z
@@ -145,12 +158,12 @@ def admm(problem: Problem, start: Solution) -> Iterator[Solution]:
             apart, moved = np.linalg.norm(W - Z), np.linalg.norm(Z - before)
             factor = 2 if apart > 2 * moved else 0.5 if apart < moved / 2 else 1
             boost = min(max(boost * factor, 0.25), 1024)
+        if isinstance(hinge, InteriorPoint):
+            W = hinge.advance(gap)
         primals = [Primal(best.W, best.b, best.objective), problem.primal(Z, hinge.b)]
         duals = [Dual(best.alpha, best.bound), problem.dual(hinge.alpha)]
         if number >= 4:  # with large features, W is the better of the two
             primals.append(problem.primal(W, hinge.b))
-        if number >= PATIENCE:  # next to a tiny objective, margins of 0.99999 are a large loss
-            primals += [problem.primal(W * k, hinge.b * k) for k in (1 + 2e-5, 1 + 1e-7)]
         if isinstance(hinge, LeastSquares) and age >= 6:
             duals.append(problem.dual(hinge.polished(V)))
         primal, dual = min(primals, key=lambda p: p.objective), max(duals, key=lambda d: d.bound)
@@ -164,14 +177,15 @@ def alternation(problem: Problem, last: Solution, tol: float) -> Iterator[Soluti
     The QP for a fixed C is too large to form, so `admm` solves it, to a gap of `tol` / 10 against
     the poster's dual. What is yielded is judged by the whole problem's objective and dual.
     """
-    X, pairs, penalty = problem
+    lambdas = problem.penalty.lambda1, problem.penalty.lambda2
     while True:
-        fixed = Problem(X, pairs, Quadratic(penalty.lambda1, penalty.lambda2, covariance(last.W)))
+        fixed = problem._replace(penalty=Quadratic(*lambdas, covariance(last.W)))
         for step in islice(admm(fixed, fixed.solution(last.W, last.alpha)), 200):
             if step.gap <= max(tol / 10, 1e-8):
                 break
         else:
-            _warn(f"left the QP for a fixed C at a duality gap of {step.gap:.1e}. Raise tol")
+            advice = 'Use solver="auto", raise tol, or scale the features'
+            warn("left the QP for a fixed C", step.gap, advice)
         last = problem.solution(step.W, step.alpha)
         yield last
 
@@ -191,29 +205,35 @@ def rounds(
     step = Solution(*problem.primal(step.W), step.alpha, step.bound)
     yield step
     if step.gap > tol and not settled:
-        _warn(f"ended round {limit} at a duality gap of {step.gap:.1e} > {tol:g}. Raise max_iter")
+        warn(f"ended round {limit}", step.gap, problem.advice)
 
 
-def _warn(what: str) -> None:
-    advice = "scale the features or use larger lambdas"
-    warnings.warn(f"M3MDC {what}, {advice}.", ConvergenceWarning, stacklevel=2)
+def warn(what: str, gap: float, advice: str) -> None:
+    message = f"M3MDC {what} at a duality gap of {gap:.1e}, above tol. {advice}."
+    warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
 
 def simplify(X: Any) -> tuple[Any, np.ndarray, Any]:
-    """(X − mean) @ basis, the mean and the basis: the same problem, smaller and better conditioned.
+    """(X − origin) @ basis, the origin and the basis: the same problem, smaller and better posed.
 
     The intercepts absorb any shift of the rows, and neither penalty sees a rotation of them.
     """
     n, d = X.shape
-    mean, basis = np.zeros(d), sparse.eye_array(d, format="csc")
+    basis, large = sparse.eye_array(d, format="csc"), large_columns(X)
+    origin = np.zeros(d)
+    if large.any():  # one huge value would drag a mean away from all the rest
+        origin[large] = np.quantile(dense(X[:, large]), 0.5, axis=0, method="lower")
+        shift = sparse.csr_array(np.ones((n, 1))) @ sparse.csr_array(origin[None])
+        X = X - (shift if sparse.issparse(X) else origin)
     if sparse.issparse(X) and d > NARROW:
         used = np.union1d(X.indices, [0])
         X, basis = sparse.csr_array(X)[:, used], basis[:, used]
-        if min(X.shape) > NARROW or n * d > _MAX_NUMBERS // 4:
-            return X, mean, basis
-    X = np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X)
-    mean = X.mean(axis=0)
-    if X.shape[1] <= n or n > 1000:
-        return X - mean, basis @ mean, basis
-    rotation, triangle = np.linalg.qr((X - mean).T)
-    return triangle.T.copy(), basis @ mean, basis @ rotation
+        if min(X.shape) > NARROW or n * d > MAX_NUMBERS // 4:
+            return X, origin, basis
+    X = np.ascontiguousarray(dense(X))
+    mean = X.mean(axis=0) * (basis.T @ ~large)
+    X, origin = X - mean, origin + basis @ mean
+    if X.shape[1] <= n or n > 1000 or large.any():
+        return X, origin, basis
+    rotation, triangle = np.linalg.qr(X.T)
+    return triangle.T.copy(), origin, basis @ rotation
