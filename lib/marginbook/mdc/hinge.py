@@ -147,7 +147,7 @@ class SparseSweeps(Sweeps):
     def __init__(self, X: Any, pairs: Pairs, b: np.ndarray, alpha: np.ndarray) -> None:
         super().__init__(X, pairs, b, alpha)
         # Unsigned indices spare the loop its test for negative ones.
-        data = np.require(X.data, requirements="CAW")  # numba compiles anew for a read-only array
+        data = np.require(X.data, requirements=["C", "W"])  # or numba would compile again
         self.arrays = data, X.indices.astype(np.uint32), X.indptr.astype(np.intp)
 
     def _sweep(self, W: np.ndarray, times: int) -> None:

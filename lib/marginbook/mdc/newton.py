@@ -81,7 +81,8 @@ class ByRows:
     """For many features. Woodbury's identity trades the small columns, S, for a matrix of rows."""
 
     def __init__(self, X: Any, pairs: Pairs) -> None:
-        large = large_columns(X)
+        large = large_columns(X, 30)  # squared, even ages or years cost digits
+        large = large if large.sum() <= 50 else large_columns(X)
         self.small, self.large = np.flatnonzero(~large), np.r_[np.flatnonzero(large), -1]
         self.S, self.pairs = X[:, self.small], pairs
         self.A = np.column_stack([dense(X[:, large]), np.ones(pairs.n)])
