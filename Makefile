@@ -8,19 +8,19 @@ SLOW := 05 06 07 08 10 11 12 13
 
 SLOW_NOTEBOOKS := $(sort $(wildcard $(SLOW:%=notebooks/%_*.ipynb)))
 QUICK_NOTEBOOKS := $(filter-out $(SLOW_NOTEBOOKS),$(sort $(wildcard notebooks/*.ipynb)))
-PYTEST := $(BIN)/python -m pytest --nbval --nbval-current-env \
-	--numprocesses logical --maxprocesses 4 --dist loadscope
+WORKERS := --numprocesses logical --maxprocesses 4 --dist loadscope
+PYTEST := $(BIN)/python -m pytest --nbval --nbval-current-env $(WORKERS)
 
 # $(call extras,a b) stands for the package, installed with its extras a and b.
 extras = .venv/installed $(1:%=.venv/installed-%)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--constraint constraints.txt --editable
 
-.PHONY: help setup reproduce figures test test-all lint lab site bench
+.PHONY: help setup reproduce figures test test-all test-floors lint lab site bench
 .NOTPARALLEL:
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 setup: $(call extras,lab test dask) ## only install
 
@@ -36,6 +36,15 @@ test: $(call extras,test dask) ## run the tests, and compare the quick notebooks
 
 test-all: test ## the same, the slow notebooks too, and a redraw of the whole book
 	$(PYTEST) $(SLOW_NOTEBOOKS) tests/book/test_redraw.py
+
+test-floors: ## run the tests with the lowest versions allowed, which needs Python 3.11 or 3.12
+	$(PYTHON) -m venv --clear build/floors
+	grep -o '"[a-z][^" ]*>=[0-9.]*"' pyproject.toml | sed 's/"//g; s/\[.*\]//; s/>=/==/' \
+		> build/floors/lowest.txt
+	build/floors/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		--constraint build/floors/lowest.txt --editable '.[test,dask]'
+	NUMBA_CACHE_DIR="$(CURDIR)/build/floors/numba" \
+		build/floors/bin/python -m pytest $(WORKERS) -m "not slow"
 
 lint: $(call extras,test) ## check style and types
 	$(BIN)/ruff check .
