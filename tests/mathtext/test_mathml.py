@@ -34,6 +34,8 @@ WRITTEN = r"""
 \{ax | x\in A\}  ->  set[bvar[x] condition[[in x A]] [times a x]]
 \{x_n : n\ge 1\}  ->  set[bvar[n] condition[[geq n 1]] ['subscript x n]]
 \{(x,y) : x<y, y<1\}  ->  set[bvar[x] bvar[y] condition[[and [lt x y] [lt y 1]]] ['tuple x y]]
+\#\{x : x>0\}  ->  [card set[bvar[x] condition[[gt x 0]] x]]
+\max\{x : x<0\}  ->  [max set[bvar[x] condition[[lt x 0]] x]]
 \int_D f  ->  [int domainofapplication[D] f]
 \int_{|z|=1} f\,dz  ->  [int bvar[z] condition[[eq [abs z] 1]] f]
 \int_{x=0}^1 x\,dx  ->  [int bvar[x] lowlimit[0] uplimit[1] x]

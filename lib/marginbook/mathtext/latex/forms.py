@@ -108,10 +108,11 @@ def statements(members: list[Node]) -> Node:
 
 
 def takes_indices(base: Node) -> bool:
-    """Whether mn below this is two indices. Below ℤ, GL or log it is a product."""
+    """Whether mn below this is two indices. Below ℤ, ζ, GL or log it is a product."""
     if base.kind == "ci":
-        return "DOUBLE-STRUCK" not in unicodedata.name(base.label[0], "")
-    return base.kind != "csymbol" or base.label in ("partial", "nabla")
+        name = unicodedata.name(base.label[0], "")
+        return "DOUBLE-STRUCK" not in name and base.label not in ("Z", "ζ")
+    return base.kind != "csymbol" or base.label == "partial"
 
 
 def indices(below: Node) -> Node:

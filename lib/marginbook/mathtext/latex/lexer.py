@@ -135,7 +135,7 @@ class _Skeleton:
     def fill(self, tokens: tuple[Token, ...]) -> None:
         while self.due and tokens:  # a bare argument is one token or digit: x^23 is x² times 3
             (kind, value), *rest = tokens
-            if kind == "atom" and value.kind == "cn" and value.label[1:2].isdigit():
+            if kind == "atom" and value.kind == "cn" and re.match(r"\d\d", value.label):
                 value, rest = number(value.label[0])[1], [number(value.label[1:])]
             self.box((kind, value))
             tokens, self.run, self.due = tuple(rest), None, self.due - 1

@@ -107,14 +107,16 @@ def _rewritten(node: Node) -> Node | None:
         return element(label) if label == "set" else symbol(label)
     if children[0].label in QUALIFIERS and children[0].kind == "apply":
         return qualified(label, children)
+    conditional = children[-1].label == "condition" and children[-1].kind == "apply"
+    if conditional and len(children) == 2:
+        if (kind, label) == ("apply", "set"):
+            return set_builder(children[0], *children[1].children)
+        return Node(kind, label, (apply("set", *children),))  # as in max{x : P} or #{x : P}
     if kind == "call":
         return None
-    if children[-1].label == "condition" and children[-1].kind == "apply":
-        operands = [child for child in children if not is_a(child, "condition")]
+    if conditional:  # as in A ⊗_R B
         marks = [child.children[0] for child in children if is_a(child, "condition")]
-        if label == "set" and len(operands) == len(marks) == 1:
-            return set_builder(*operands, *marks)
-        return scripted(label, marks, None, *operands)  # as in A ⊗_R B
+        return scripted(label, marks, None, *(x for x in children if not is_a(x, "condition")))
     if label in _CONTAINERS:
         return element(_CONTAINERS[label], *children)
     if label == "piecewise":

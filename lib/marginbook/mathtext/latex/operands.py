@@ -15,6 +15,7 @@ STARTS = frozenset(
 _SCRIPTS = frozenset({"sub", "sup", "prime"})
 _SUFFIXES = _SCRIPTS | {"postfix", "group"}
 _ITERATED = [("infix", name) for name in ("compose", "cross", "tensor", "directsum", "wedge")]
+_PLUS_MINUS = [("infix", "plus"), ("infix", "minus")]
 _MID, _COLON = ("infix", "factorof"), ("infix", "colon")
 
 
@@ -149,7 +150,8 @@ class OperandReader(ABC):
         if not above:
             return node
         if _in_parentheses(dict(self.row[start : self.place])["sup"]):
-            called = self.token[0] == "group" and self.token[1][0] == "("
+            opener, _, inside = self.token[1] if self.token[0] == "group" else ("", "", [])
+            called = opener == "(" and not any(sign in inside[1:] for sign in _PLUS_MINUS)
             if forms.is_derivative(node, above, called):
                 return apply("diff", apply("degree", above), node)
         return forms.raised(node, above)
