@@ -38,9 +38,15 @@ def _parser() -> argparse.ArgumentParser:
 def _fetch(names: Sequence[str]) -> bool:
     from marginbook.datasets import cache, catalogue
 
-    names = list(dict.fromkeys(names or catalogue.entries()))
+    names = [catalogue.find(name).name for name in dict.fromkeys(names or catalogue.entries())]
     cache.forget_failures()
-    absent = cache.fetch(names)
+    absent = []
+    for name in names:
+        try:
+            absent += cache.fetch([name])
+        except (ValueError, RuntimeError) as error:  # a wrong hash, or data that is required
+            print(f"marginbook: {error}", file=sys.stderr)
+            absent.append(name)
     ready = len(names) - len(absent)
     print(f"{ready} of {len(names)} data sets are ready. The cache is {cache_dir()}")
     return not absent

@@ -7,16 +7,19 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import zipfile
 from dataclasses import replace
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from marginbook import datasets
 from marginbook.cli import main
-from marginbook.datasets import DataUnavailable, cache, catalogue
+from marginbook.datasets import DataUnavailable, cache, catalogue, web
 
 FILES = {f"toy/{k}.csv": f"content {k}".encode() for k in range(3)}
 
@@ -40,7 +43,10 @@ class Handler(BaseHTTPRequestHandler):
         faults = self.server.faults.get(file)
         fault = faults.pop(0) if faults else None
         content = self.server.files.get(file, b"")
+        fault, headers, content = fault if isinstance(fault, tuple) else (fault, {}, content)
         self.send_response(fault if isinstance(fault, int) else 200 if content else 404)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content[:3] if fault == "cut" else content)
@@ -58,7 +64,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("MARGINBOOK_DATA", str(tmp_path / "cache"))
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setattr(cache, "_RETRY", cache._RETRY.new(backoff_factor=0))
+    monkeypatch.setattr(web, "_PAUSE", 0)
     return tmp_path / "cache"
 
 
@@ -124,6 +130,58 @@ def test_a_failure_leaves_no_half_file_and_fetch_resumes(toy, server, folder, fa
     assert server.asked == []
     assert main(["fetch", "toy"]) == 0
     assert server.asked == ["toy/2.csv"]
+    assert kept(folder) == FILES
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses that were taken, on a clock that only they move."""
+    waits, now = [], 1_800_000_000
+    monkeypatch.setattr(
+        web, "time", SimpleNamespace(monotonic=lambda: 9 + sum(waits), time=time.time)
+    )
+    monkeypatch.setattr(time, "time", lambda: now)
+    event = SimpleNamespace(wait=waits.append, set=lambda: None)
+    monkeypatch.setattr(web, "threading", SimpleNamespace(Lock=threading.Lock, Event=lambda: event))
+    return waits
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "wait"),
+    [
+        (429, {"Retry-After": "7"}, 7),
+        (403, {"Retry-After": formatdate(1_800_000_020, usegmt=True)}, 20),
+        (429, {"Retry-After": "soon"}, 0.5),
+    ],
+)
+def test_waits_as_asked_and_then_keeps_a_pace(
+    toy, server, folder, waits, monkeypatch, status, headers, wait
+):
+    monkeypatch.setattr(web, "_PAUSE", 0.5)
+    server.faults["toy/0.csv"] = [(status, headers, b"")]
+    cache.checked_files(toy)
+    assert kept(folder) == FILES
+    assert waits == [wait, 0.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause", "requests"),
+    [
+        ((429, {}, b""), "429 (a rate limit)", 5),
+        ((429, {"Retry-After": "3600"}, b""), "rate limit) and asks for a wait of 3,600 s", 1),
+        ((403, {}, b"API rate limit exceeded"), "403 (a rate limit)", 5),
+        ((403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "9" * 10}, b""), "wait of", 1),
+        ((403, {}, b"Forbidden"), "answers 403 for", 1),
+        ((503, {}, b""), "answers 503 for", 5),
+        ((200, {}, b"\n<!DOCTYPE html><p>Please log in"), "HTML page", 1),
+        ((200, {}, b"something else"), "wrong sha256", 1),
+    ],
+)
+def test_fetch_names_the_cause_and_goes_on(toy, server, folder, capsys, answer, cause, requests):
+    server.faults["ad-dataset.zip"] = [answer] * 9
+    assert main(["fetch", "ads", "toy"]) == 1
+    assert cause in capsys.readouterr().err
+    assert server.asked.count("ad-dataset.zip") == requests
     assert kept(folder) == FILES
 
 
@@ -222,7 +280,7 @@ def test_a_wheel_is_fetched_by_pip(folder, tmp_path, monkeypatch):
 
 
 def test_a_host_that_never_answers_counts_as_unreachable(folder, monkeypatch):
-    monkeypatch.setattr(cache, "_TIMEOUTS", (0.05, 0.05))
+    monkeypatch.setattr(web, "_TIMEOUTS", (0.05, 0.05))
     with socket.create_server(("127.0.0.1", 0)) as mute:
         monkeypatch.setenv("MARGINBOOK_MIRROR", f"http://127.0.0.1:{mute.getsockname()[1]}")
         assert cache.fetch(["math-se"]) == ["math-se"]

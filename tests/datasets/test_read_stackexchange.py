@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 from marginbook.datasets import read_stackexchange
+from marginbook.datasets.readers import stackexchange
+from marginbook.mathtext import split_document
 
 
 def row(**fields):
@@ -57,6 +59,65 @@ def test_an_answer_before_its_question_has_its_tags(dump, tags, encoding):
 def test_bodies_become_plain_text(dump, body, text):
     [post] = read_stackexchange(dump(row(Id=1, PostTypeId=1, Body=body)))
     assert post.text == text
+
+
+@pytest.mark.parametrize(
+    ("body", "formulas"),
+    [
+        ("About 10<sup>6</sup> of them", ["10^{6}"]),
+        ("1.5<SUP>&minus;3</SUP>, <i>x</i><sub>i</sub><sup>2</sup>", ["1.5^{−3}", "x_{i}^{2}"]),
+        ("x<sup>2</sup>y<sup>3</sup> or (a+b)<sup>n</sup>", ["x^{2}y^{3}", "(a+b)^{n}"]),
+        ("2<sup>2<sup>n</sup></sup> and log<sub>2</sub>", ["2^{2^{n}}", r"\log_{2}"]),
+        ("$10<sup>6</sup>$ and $y$", ["10^{6}", "y"]),
+        ("<code>10<sup>6</sup></code>", []),
+        ('So <span class="math-container">a &lt; b^2</span>.', ["a < b^2"]),
+        (
+            '<span class="math-container">x</span><span class="math-container">$y$</span>',
+            ["x", "y"],
+        ),
+        ('<span class="math-container"></span>', []),
+    ],
+)
+def test_scripts_and_bare_containers_are_formulas(dump, body, formulas):
+    [post] = read_stackexchange(dump(row(Id=1, PostTypeId=1, Body=body)))
+    assert [*split_document(post.text)[1]] == formulas
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("the 1<sup>st</sup> and n<sup>th</sup>", "the 1st and nth"),
+        ("a theorem<sup>1</sup> of 1999.<sup>2</sup>", "a theorem 1 of 1999. 2"),
+        ('in 1999<sup>[3]</sup> or 2000<sup><a href="#n">4</a></sup>', "in 1999 [3] or 2000 4"),
+        ("<sub>Small print.</sub>", "Small print."),
+    ],
+)
+def test_ordinals_and_footnotes_are_prose(dump, body, text):
+    [post] = read_stackexchange(dump(row(Id=1, PostTypeId=1, Body=body)))
+    assert post.text == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("chunk", [5, 7, 1 << 16])
+def test_characters_that_xml_forbids(dump, monkeypatch, encoding, chunk):
+    monkeypatch.setattr(stackexchange, "_CHUNK", chunk)
+    body = "a&#x0B;b&#11;c&#x0;d&#xFFFF;&#xD83D;&#xDE00;&#55357;&#56832;&#xD800;&#xA;&#233;ċ&#38;"
+    path = dump(f'<row Id="1" PostTypeId="1" Body="{body}" />', encoding=encoding)
+    assert [post.text for post in read_stackexchange(path)] == ["a b c d 😀😀\ufffd\néċ&"]
+
+
+def test_a_raw_control_character(dump):
+    [post] = read_stackexchange(dump('<row Id="1" PostTypeId="1" Body="a\x0cb\uffffc" />'))
+    assert post.text == "a b c"
+
+
+def test_deleted_posts_are_left_out(dump):
+    path = dump(
+        row(Id=1, PostTypeId=1, DeletionDate="2020-01-02T03:04:05"),
+        row(Id=2, PostTypeId=1, DeletionDate=""),
+        row(Id=3, PostTypeId=2, ParentId=2, DeletionDate="2020-01-02T03:04:05"),
+    )
+    assert [post.id for post in read_stackexchange(path)] == [2]
 
 
 def test_a_folder_and_a_packed_file(dump):

@@ -2,7 +2,9 @@ import csv
 import gzip
 import io
 import json
+import re
 import unicodedata
+import warnings
 import zipfile
 
 import numpy as np
@@ -92,6 +94,7 @@ FORMS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:windows.csv was read as")
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_clean_table(read, name):
     assert_frame_equal(read(FORMS[name], name), CLEAN)
@@ -122,8 +125,6 @@ def test_a_real_table_in_german_dress(read):
         ("a,b\nx,1\ny,z,2\n", "line 3 has 3 cells", {"skip": [3]}, ["x"]),
         ('a,b\nx,1\n"y,2\nz,3\n', "line 3 has a quoted cell", {"skip": [3]}, ["x", "z"]),
         ("a,b;c\nx,y;z\n", "sep=", {"sep": ";"}, ["x,y"]),
-        ("a\nАлгебра\n".encode("cp1251"), "line 2.*encoding=", {"encoding": "cp1251"}, ["Алгебра"]),
-        ("a\nthé\n".encode("mac-roman"), "line 2.*encoding=", {"encoding": "mac-roman"}, ["thé"]),
         ('{"a": 1}\n{"a": \n', "not JSON", {"skip": [2]}, [1]),
         (workbook(x=CELLS, y=[["a", "b"], [1, 2]]), "'x', 'y'.*sheet=", {"sheet": "y"}, [1]),
     ],
@@ -145,7 +146,9 @@ def test_a_doubt_is_named_and_its_option_settles_it(read, content, message, opti
         ("t.csv", CSV, {"text": "Topic"}, "but the columns are"),
         ("t.csv", CSV, {"encoding": "klingon"}, "not an encoding"),
         ("t.csv", CSV, {"header": 2}, "header must be"),
-        ("t.csv", "a\nthé\n".encode() + b"caf\xe9\n", {}, "encoding="),
+        ("t.csv", "a\nthé\n".encode() + b"caf\xe9\n", {"encoding": "utf-8"}, "line 3"),
+        ("t.csv", b"a\n\x9d\x81\n", {}, "encoding="),
+        ("t.csv", b"a\n\x9d\x81x\n", {}, "encoding="),
         ("t.xls", b"\xd0\xcf\x11\xe0", {}, "save the table as"),
         ("t.csv.gz", FORMS["packed.csv.gz"][:-9], {}, "damaged"),
         ("t.zip", archive(a="x", b="y"), {}, "2 files"),
@@ -154,7 +157,6 @@ def test_a_doubt_is_named_and_its_option_settles_it(read, content, message, opti
         ("t.jsonl", '{"a": 1, "a": 2}', {}, "line 1 repeats a key"),
         ("t.jsonl", '{"a": 1}\n{"A": 2}', {}, "line 2 has the key 'A'"),
         ("t.jsonl", '{"a": 1}\n7', {}, "line 2 holds 7"),
-        ("t.arff", "@relation r\n@attribute c {a}\n@data\na\nb\n", {}, "value b .* line 5"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
@@ -198,6 +200,7 @@ def test_sparse_arff(read):
     assert read(head + "@data\n{2 7}\n", "t.arff").to_numpy().tolist() == [["lo", 0, 7]]
 
 
+@pytest.mark.filterwarnings("ignore:T.ARFF was read as")
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
 def test_arff_with_levels_strings_dates_and_gaps(read, encoding):
     content = """% songs
@@ -257,10 +260,70 @@ def test_the_limit_of_the_csv_module_is_neither_used_nor_changed(tmp_path):
         csv.field_size_limit(before)
 
 
-def test_a_very_long_arff_value_needs_quotes(tmp_path):
+def test_a_very_long_arff_value(read):
     head, value = "@relation r\n@attribute text string\n@data\n", "x" * 200_000
-    (path := tmp_path / "long.arff").write_text(f"{head}'{value}'\n")
-    assert read_table(path)["text"][0] == value
-    path.write_text(f"{head}{value}\n")
-    with pytest.raises(ValueError, match="in quotes"):
-        read_table(path)
+    assert read(f"{head}'{value}'\n{value}\n", "t.arff")["text"].tolist() == [value, value]
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("word", ["x", "thé", "Алгебра", "数学", "Příliš"])
+def test_tiny_unicode_files_read_in_silence(read, word, encoding, mark):
+    with warnings.catch_warnings(action="error"):
+        assert read(f"{mark}a\n{word}\n".encode(encoding)).a.tolist() == [word]
+
+
+@pytest.mark.parametrize("word", ["thé", "Größe", "señor", "5 €"])
+def test_windows_1252_reads_with_a_warning(read, word):
+    with pytest.warns(UserWarning, match="t.csv .*Windows-1252.*encoding="):
+        assert read(f"name,n\n{word},1\n".encode("cp1252")).name.tolist() == [word]
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("Dvořák, Čeněk", "cp1250"), ("Алгебра", "cp1251"), ("thé", "mac-roman")]
+)
+def test_another_code_page_is_pointed_out_and_reads_once_named(read, word, encoding):
+    content = f"name;n\n{word};1\nNovak;2\n".encode(encoding)
+    with pytest.warns(UserWarning, match="encoding="):
+        read(content)
+    with warnings.catch_warnings(action="error"):
+        assert read(content, encoding=encoding).name[0] == word
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '18.0   8   130.0\t"ford torino"\n25.5   4   ?    \t"vw, rabbit"\n',
+        '18.0\t8 130.0 "ford torino"\n25.5 4\t?\t"vw, rabbit"\n',
+        '18.0\t\t8\t130.0\t"ford torino"\n 25.5 4 ? "vw, rabbit"\n',
+    ],
+)
+def test_numbers_between_blanks_and_tabs(read, rows):
+    expected = [[18, 8, 130, "ford torino"], [25.5, 4, np.nan, "vw, rabbit"]]
+    headed = [read(head + rows) for head in ["a b c\td\n", "# cars\na\tb\tc\td\n", "a b c d\n"]]
+    for frame in [read(rows, header=False), *headed]:
+        np.testing.assert_equal(frame.to_numpy().tolist(), expected)
+
+
+def test_blanks_that_may_belong_to_a_cell(read):
+    rows = "18.0 8\tford torino\n25.5 4\tvw\n"
+    with pytest.raises(ValueError, match="blanks separate the numbers.*sep="):
+        read(rows, header=False)
+    assert read(rows, header=False, sep="\t").shape == (2, 2)
+    assert read("point\tname\n" + rows).point.tolist() == ["18.0 8", "25.5 4"]
+    assert read("net pay\tname\n1 234\tx\n2 500\ty\n")["net pay"].tolist() == [1234, 2500]
+
+
+@pytest.mark.parametrize("far", ["A100000", "XFD1", "XFD1048576"])
+def test_styles_and_the_declared_size_do_not_stretch_a_sheet(read, far):
+    book, file = openpyxl.load_workbook(io.BytesIO(workbook(posts=CELLS))), io.BytesIO()
+    for page in book:  # the first is empty
+        for styled in [page[far], page.row_dimensions[900_000], page.column_dimensions["ZZ"]]:
+            styled.font = openpyxl.styles.Font(bold=True)
+    book["posts"]["XFC1048575"] = " "
+    book.save(file)
+    assert_frame_equal(read(file.getvalue(), "t.xlsx"), CLEAN)
+    with zipfile.ZipFile(file) as packed:
+        parts = {name: packed.read(name) for name in packed.namelist()}
+    wrong = {k: re.sub(rb'(<dimension ref=")[^"]*', rb"\1A1", x) for k, x in parts.items()}
+    assert_frame_equal(read(archive(**wrong), "t.xlsx"), CLEAN)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,23 +17,14 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import requests
-from requests.adapters import HTTPAdapter, Retry
 from tqdm import tqdm
 
 from marginbook.datasets.catalogue import Entry, cache_dir, find
+from marginbook.datasets.web import PacedSession, Refused
 from marginbook.paths import write_whole
 
-_TIMEOUTS = (3, 6)  # seconds to wait for a connection, and for the next bytes
 _MEMORY = 3600  # seconds for which a source that failed is not tried again
-_RETRY = Retry(
-    total=4,
-    connect=0,
-    read=1,
-    other=0,
-    status_forcelist=[429, *range(500, 600)],
-    backoff_factor=0.5,
-    retry_after_max=60,
-)
+_WEB_PAGE = re.compile(rb"<(?:!doctype html|html|head|body|meta|script|title|h1)\b", re.I)
 
 
 class DataUnavailable(OSError):
@@ -146,23 +138,24 @@ def _download(entry: Entry, paths: list[Path]) -> None:
         place = quote(path.relative_to(folder).as_posix())
         url = f"{mirror}/{place}" if mirror else entry.url.format(path.name)
         try:
-            response = session.get(url, timeout=_TIMEOUTS)
+            content = session.content(url)
+        except Refused as error:
+            raise _failed(this_set, f"{host} {error} for {path.name}") from None
         except requests.RequestException as error:
             reason = f"cannot download from {host} ({type(error).__name__})"
             raise _failed(host, reason) from error
-        if not response.ok:
-            raise _failed(this_set, f"{host} answers {response.status_code} for {path.name}")
-        content = response.content
         if entry.member and not mirror:
             with suppress(zipfile.BadZipFile, KeyError):  # these end as a wrong hash
                 content = zipfile.ZipFile(io.BytesIO(content)).read(entry.member)
+        if hashlib.sha256(content).hexdigest() != digests[path] and _WEB_PAGE.search(content[:999]):
+            cause = "a proxy, or a network that wants a login, may be in the way"
+            raise _failed(this_set, f"{host} answers with an HTML page for {path.name}: {cause}")
         _store(content, path, digests[path])
 
     done = len(digests) - len(paths)
     progress = tqdm(desc=entry.name, unit="file", initial=done, total=len(digests), leave=False)
-    with progress, requests.Session() as session, ThreadPoolExecutor(4) as threads:
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
+    # The session closes first, and so wakes the threads that the pool then waits for.
+    with progress, ThreadPoolExecutor(4) as threads, PacedSession() as session:
         download(paths[0])  # alone, so that a dead host costs one request
         progress.update()
         for _ in threads.map(download, paths[1:]):

@@ -89,7 +89,13 @@ def _read(file: BinaryIO, features: list[str] | None, labels: str | None) -> Bun
         orig, norm = values[0]["orig"].item(), values[0]["norm"].item()
         values = [orig if orig.size else norm]
     views = [view for x in values for view in (x.ravel() if x.dtype == object else [x])]
-    if not views or any(view.ndim != 2 or view.dtype.kind not in "biuf" for view in views):
+    if empty := [v + 1 for v, view in enumerate(views) if 0 in view.shape]:
+        raise ValueError(f"view {empty[0]} of the features {features} is empty")
+    if not views:
+        raise ValueError(f"the features {features} are empty")
+    if _is_empty(variables[labels]):
+        raise ValueError(f"the labels {labels!r} are empty: if others hold them, pass labels=")
+    if any(view.ndim != 2 or view.dtype.kind not in "biuf" for view in views):
         raise ValueError(f"{features} must hold matrices of real numbers: pass features=")
     Y = _labels(variables[labels], views)
     views = _by_rows(views, len(Y))
@@ -130,6 +136,10 @@ def _choose(variables: dict[str, Any], usual: list[str], option: str) -> str:
     return names[0]
 
 
+def _is_empty(value: Any) -> bool:
+    return 0 in value.shape or (value.dtype == object and all(map(_is_empty, value.flat)))
+
+
 def _labels(value: Any, views: list[Any]) -> np.ndarray:
     """An n × q array. A cell holds either one name for each example or one copy for each view."""
     value = value.toarray() if sparse.issparse(value) else value
@@ -138,6 +148,8 @@ def _labels(value: Any, views: list[Any]) -> np.ndarray:
     elif value.dtype == object and all(x.size == 1 for x in value.flat):
         value = np.array([x.item() for x in value.flat]).reshape(value.shape)
     elif value.dtype == object:
+        if empty := [i + 1 for i, x in enumerate(value.flat) if _is_empty(x)]:
+            raise ValueError(f"cell {empty[0]} of the labels is empty")
         if not all(np.array_equal(x, value.flat[0]) for x in value.flat):
             raise ValueError("the cells of the labels differ: pass labels= to name a matrix")
         value = value.flat[0]

@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import html
 import lzma
 import re
 import sys
@@ -10,26 +9,21 @@ import zlib
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 from xml.parsers import expat
+
+from marginbook.datasets.readers.post_html import post_text
 
 __all__ = ["read_stackexchange"]
 
 _PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_CHUNK = 1 << 16  # bytes
 _KINDS = {"1": "question", "2": "answer"}  # the others are tag wikis and the like
 
-# Only the site's own elements count as markup, so that a bare $a<b$ or $c>d$ is safe.
-_ATTRIBUTES = r"""(?:\s+[\w-]+=(?:"[^"<]*"|'[^'<]*'))*\s*/?>"""
-_BLOCKS = "p|div|br|hr|h[1-6]|[oud]l|li|d[dt]|blockquote|table|thead|tbody|t[rdh]"
-_BLOCK = re.compile(rf"</?(?:{_BLOCKS}){_ATTRIBUTES}", re.I)
-_INLINE = re.compile(rf"</?(?:a|b|i|s|em|strong|strike|del|span|img|su[bp]|kbd){_ATTRIBUTES}", re.I)
-_FENCE = re.compile(rf"(?:<pre{_ATTRIBUTES}(?:<code{_ATTRIBUTES})?|(?:</code>)?</pre>)", re.I)
-_CODE = re.compile(rf"</?code{_ATTRIBUTES}", re.I)
-_COMMENT = re.compile(r"<!--[^<>]*-->")
-# The site's notice on a duplicate quotes another question's title.
-_NOTICE = re.compile(
-    r"\A\s*<blockquote>\s*<p>\s*<strong>Possible Duplicates?:.*?</blockquote>", re.I | re.S
-)
+# Dumps hold characters that XML forbids. In UTF-16, a zero byte lies between a reference's own.
+_REFERENCES = re.compile(rb"&(?!#x[AD];)\0?#[\0\w]{1,24};(?:\0?&\0?#[\0\w]{1,24};)*")
+_FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CONTROLS = bytes(32 if 0 < n < 32 and n not in b"\t\n\r" else n for n in range(256))
 
 
 class Post(NamedTuple):
@@ -46,7 +40,7 @@ def read_stackexchange(path: str | PathLike[str]) -> Iterator[Post]:
     r"""Stream a dump's ``Posts.xml``, as plain text with the LaTeX intact.
 
     A first pass, made at once, checks the file and indexes the questions' tags. That index is all
-    that stays in memory.
+    that stays in memory. Deleted posts are left out.
 
     Parameters
     ----------
@@ -77,7 +71,7 @@ def read_stackexchange(path: str | PathLike[str]) -> Iterator[Post]:
         if kind == "question"
     }
     return (
-        Post(number, kind, _text(row), tags.get(question, ()), question)
+        Post(number, kind, post_text(row), tags.get(question, ()), question)
         for number, kind, question, row in _rows(file)
     )
 
@@ -95,7 +89,8 @@ def _rows(path: Path) -> Iterator[tuple[int, str, int, dict[str, str]]]:
             return
         if element.lower() != "row" or "posttypeid" not in row:
             refuse(f"has <{element}>, not a row with a PostTypeId: this is not a dump's Posts.xml")
-        if kind := _KINDS.get(row["posttypeid"].strip()):
+        kind = _KINDS.get(row["posttypeid"].strip())
+        if kind and not row.get("deletiondate", "").strip():
             ids = [row.get(name, "") for name in ("id", "parentid" if kind == "answer" else "id")]
             if not all(number.strip().isdecimal() for number in ids):
                 refuse(f"has a post whose Id or ParentId is not a number: {ids}")
@@ -107,7 +102,7 @@ def _rows(path: Path) -> Iterator[tuple[int, str, int, dict[str, str]]]:
         raise ValueError(f"{path.name}: unpack the archive, and pass its Posts.xml")
     with _PACKED.get(path.suffix.lower(), open)(path, "rb") as file:
         try:
-            while chunk := file.read(1 << 16):
+            for chunk in _legal_chunks(file):
                 parser.Parse(chunk)
                 yield from found
                 found.clear()
@@ -117,10 +112,29 @@ def _rows(path: Path) -> Iterator[tuple[int, str, int, dict[str, str]]]:
             raise ValueError(f"{path.name}: the XML is damaged or cut short ({error})") from None
 
 
-def _text(row: dict[str, str]) -> str:
-    """The title, which is plain text, and the body, which is HTML. Code goes in backticks."""
-    body = _COMMENT.sub("", _NOTICE.sub("", row.get("body", "").replace("\r\n", "\n")))
-    body = _CODE.sub("`", _FENCE.sub("\n```\n", body))
-    body = _INLINE.sub("", _BLOCK.sub("\n", body))
-    body = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), body)
-    return re.sub(r"\n\s*\n", "\n\n", f"{row.get('title', '')}\n\n{body}").strip()
+def _legal_chunks(file: BinaryIO) -> Iterator[bytes]:
+    """The file, with a blank for each character that XML forbids. It is cut only at blanks."""
+    chunk, held = file.read(_CHUNK), list[bytes]()
+    narrow = b"\0" not in chunk[:4]  # in UTF-16, any byte may be half of a letter
+    while chunk:
+        following = file.read(_CHUNK)
+        cut = chunk.rfind(b" ") + 1 if following else len(chunk)
+        if cut:
+            data, held = b"".join([*held, chunk[:cut]]), []
+            if narrow:
+                data = re.sub(rb"\xef\xbf[\xbe\xbf]", b" ", data.translate(_CONTROLS))
+            yield _REFERENCES.sub(_legal_references, data)
+        held.append(chunk[cut:])
+        chunk = following
+
+
+def _legal_references(run: re.Match[bytes]) -> bytes:
+    """A run of character references, with each pair of surrogates made one character."""
+    try:
+        numbers = re.findall(rb"#(x?)(\w+)", run[0].replace(b"\0", b""), re.I)
+        text = "".join(chr(min(int(n, 16 if x else 10), 0x10FFFF)) for x, n in numbers)
+    except ValueError:
+        return run[0]  # the parser names the line
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    legal = "".join(f"&#{ord(character)};" for character in _FORBIDDEN.sub(" ", text))
+    return ("\0" if b"\0" in run[0] else "").join(legal).encode()

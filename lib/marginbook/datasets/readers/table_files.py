@@ -1,13 +1,14 @@
 """`read_table`: find a file's format and encoding, and split it into rows of cells."""
 
 import bz2
-import csv
+import contextlib
 import gzip
 import io
 import itertools
 import json
 import lzma
 import re
+import warnings
 import zipfile
 import zlib
 from collections import Counter
@@ -17,18 +18,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import arff
+import charset_normalizer
 import pandas as pd
 
-from marginbook.datasets.readers.mat_files import MAX_CELLS, mat_table
+from marginbook.datasets.readers.arff_files import arff_table
+from marginbook.datasets.readers.mat_files import mat_table
 from marginbook.datasets.readers.table_cells import Row, find_table, is_number, tidy, typed_frame
+from marginbook.datasets.readers.workbooks import sheet_rows
 
 __all__ = ["read_table"]
 
 _PACKED: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _DAMAGED = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
-# What other code pages look like when read as Windows-1252: runs of accents, symbols in words.
-_GARBLED = re.compile(r"[À-ÿ]{4}|[a-z][ŠŽŸˆƒ‡]|[A-Za-z][¡-£¥¦¨¬¯³¶¹¿‚]+[a-z]|[ÂÃ][¡-¿]|â€")
+_NOT_TEXT = (b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF", b"\x1f\x8b", b"7z\xbc")
+# A second Latin code page here would be taken for small files in Windows-1252.
+_ENCODINGS = ["utf_8", "cp1252", *(f"utf_{n}{end}" for n in (16, 32) for end in ("", "_le", "_be"))]
 
 
 def _own_csv() -> Any:
@@ -79,6 +83,12 @@ def read_table(
     sep, decimal, encoding, sheet : str, optional
         The separator (``" "`` for runs of blanks), the decimal mark, the encoding and the sheet.
 
+    Returns
+    -------
+    DataFrame
+        From ARFF, ``attrs["targets"]`` lists the columns that MEKA's ``-C`` names, and
+        ``attrs["weights"]`` the rows' weights, if the file has them.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -94,19 +104,30 @@ def read_table(
         raise ValueError("header must be True, False or None, and skip a list of line numbers")
     path, skip = Path(path).expanduser(), set(skip)
     text, missing = ({x} if isinstance(x, str) else set(map(str, x)) for x in (text, missing))
-    data = path.read_bytes()
+    data, doubt = path.read_bytes(), ""
     try:
         data, suffix = _unpack(data, path)
         if data.startswith(b"MATLAB") and (suffix == ".mat" or b"MAT-file" in data[:30]):
             return mat_table(io.BytesIO(data))
         if data.startswith(b"PK\x03\x04"):
-            rows = [row for row in _sheet_rows(data, sheet) if row.line not in skip]
+            rows = [row for row in sheet_rows(data, sheet) if row.line not in skip]
             return typed_frame(*find_table(rows, header), text, missing, decimal, None)
-        lines = _decode(data, encoding).split("\n")
+        if data.startswith(_NOT_TEXT):
+            raise ValueError("this is not a text file: save the table as CSV or as xlsx")
+        content, assumed = _decode(data, encoding)
+        if assumed == "cp1252":
+            warnings.warn(
+                f"{path.name} was read as Windows-1252 (cp1252), and not as Unicode. If its "
+                'letters look wrong, pass encoding=, such as "cp1250" or "cp1251"',
+                stacklevel=2,
+            )
+        elif assumed not in (None, "utf_8", "utf_16", "utf_32"):
+            doubt = f" (it was read as {assumed}: if that is wrong, pass encoding=)"
+        lines = _lines(content)
         lines = ["" if number in skip else line for number, line in enumerate(lines, 1)]
         first = next((line.strip() for line in lines if line.strip()[:1] not in ("", "%")), "")
         if suffix == ".arff" or first.lower().startswith("@relation"):
-            return _arff_frame(lines)
+            return arff_table(lines)
         if suffix in (".jsonl", ".ndjson", ".json") or first.startswith('{"'):
             return typed_frame(*_json_rows(lines), text, missing, decimal, ".")
         if declared := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE):  # Excel's hint
@@ -119,7 +140,7 @@ def read_table(
     except _DAMAGED as error:
         raise ValueError(f"{path.name}: the file is damaged ({error})") from error
     except ValueError as error:
-        raise ValueError(f"{path.name}: {error}") from None
+        raise ValueError(f"{path.name}: {error}{doubt}") from None
 
 
 def _unpack(data: bytes, path: Path) -> tuple[bytes, str]:
@@ -136,33 +157,30 @@ def _unpack(data: bytes, path: Path) -> tuple[bytes, str]:
     return data, suffix
 
 
-def _decode(data: bytes, encoding: str | None) -> str:
-    if data.startswith((b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF", b"\x1f\x8b", b"7z\xbc")):
-        raise ValueError("this is not a text file: save the table as CSV or as xlsx")
-    # A byte-order mark, or else the zero bytes of ASCII letters, give UTF-16 and UTF-32 away.
-    wide = {
-        rb"\xff\xfe\0\0|.\0\0\0": "utf-32-le",
-        rb"\0\0": "utf-32-be",
-        rb"\xff\xfe|.\0": "utf-16-le",
-        rb"\xfe\xff|\0": "utf-16-be",
-    }
-    known = encoding or next((wide[mark] for mark in wide if re.match(mark, data, re.S)), None)
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
+    """The text, and the encoding that was assumed if none was given."""
+    if encoding is None:  # No threshold: a table of symbols is far messier than prose.
+        match = charset_normalizer.from_bytes(
+            data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
+        ).best()
+        if match is None:
+            raise ValueError('this is not Unicode or Windows-1252: pass encoding=, as "cp1250"')
+        return str(match), match.encoding
     try:
-        content = data.decode(known or "utf-8")
+        return data.decode(encoding), None
     except LookupError:
         raise ValueError(f"encoding={encoding!r} is not an encoding that Python knows") from None
-    except UnicodeError:
-        content = data.decode(known or "cp1252", errors="replace")
-        if odd := re.search("\ufffd", content) or _GARBLED.search(content):
-            line = content.count("\n", 0, odd.start()) + 1
-            raise ValueError(
-                f"line {line} is not {known or 'UTF-8 or Windows-1252'} text (it reads "
-                f'{content[odd.start() : odd.end() + 8]!r}): pass encoding=, such as "cp1251"'
-            ) from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise ValueError(f"line {line} is not {encoding} text: pass another encoding=") from None
+
+
+def _lines(content: str) -> list[str]:
     if "\0" in content:
         line = content.count("\n", 0, content.index("\0")) + 1
         raise ValueError(f"line {line} holds a zero byte, as text does not: is encoding= needed?")
-    return re.sub(r"\r\r\n|\r\n?", "\n", content).replace("\ufeff", "").rstrip("\x1a")
+    content = re.sub(r"\r\r\n|\r\n?", "\n", content)
+    return content.replace("\ufeff", "").rstrip("\x1a").split("\n")
 
 
 def _split(lines: list[str], sep: str) -> Iterator[Row]:
@@ -187,6 +205,8 @@ def _split(lines: list[str], sep: str) -> Iterator[Row]:
 
 def _separator(lines: list[str]) -> str:
     """The separator that gives the most of the first rows one and the same width."""
+    if _blanks_beside_tabs(lines):
+        return " "
     support, failed = dict[str, int](), []
     for sep in "\t;,| ":
         rows: list[Row] = []
@@ -204,6 +224,40 @@ def _separator(lines: list[str]) -> str:
     if len(best) > 1 and "\t" not in best:
         raise ValueError(f"both {best[0]!r} and {best[1]!r} split the lines evenly: pass sep=")
     return best[0] if best else ","
+
+
+def _blanks_beside_tabs(lines: list[str]) -> bool:
+    """Whether blanks separate numbers in a file that has tabs too."""
+
+    def has_numbers(cell: str) -> bool:
+        words = [word for word in cell.split() if word not in ("?", "NA")]
+        return len(cell.split()) > 1 and all(map(is_number, words)) and not is_number(cell)
+
+    sample = [*itertools.islice((x for x in lines if x.strip()[:1] not in ("", "#")), 200)]
+    start = next((i for i, x in enumerate(sample) if any(map(is_number, x.split()))), len(sample))
+    if not any("\t" in line for line in sample[start:]):
+        return False
+    sample = sample[max(start - 1, 0) :]  # the rows with numbers, and their header
+    try:
+        tabbed = [row.cells for row in _split(sample, "\t")]
+    except ValueError:
+        return False
+    with contextlib.suppress(ValueError):
+        rows = [row.cells for row in _split(sample, " ")]
+        numeric = 2 * sum(map(is_number, rows[-1])) >= len(rows[-1])
+        if len(rows) == len(sample) and len({*map(len, rows)}) == 1:
+            ragged = numeric and len({*map(len, tabbed)}) > 1
+            return ragged or any(has_numbers(cell) for cells in tabbed for cell in cells)
+    for column in zip(*tabbed, strict=False):
+        if (
+            all(map(has_numbers, column[bool(start) :]))
+            and len({len(x.split()) for x in column}) == 1
+        ):
+            raise ValueError(
+                f"blanks separate the numbers in {column[-1]!r:.40}, but do not split every line "
+                'evenly: put quotes around text with blanks, or pass sep="\\t" for tabs only'
+            )
+    return False
 
 
 def _json_rows(lines: list[str]) -> tuple[list[str], list[Row]]:
@@ -232,72 +286,3 @@ def _json_rows(lines: list[str]) -> tuple[list[str], list[Row]]:
             records.append((line, record))
     names = [*dict.fromkeys(key for _, record in records for key in record)]
     return names, [Row(n, [record.get(key) for key in names]) for n, record in records]
-
-
-def _sheet_rows(data: bytes, sheet: str | None) -> Iterator[Row]:
-    import openpyxl  # slow to import, and seldom needed
-    from openpyxl.utils.escape import unescape
-
-    try:
-        values, formulas = (openpyxl.load_workbook(io.BytesIO(data), data_only=x) for x in (1, 0))
-    except (KeyError, SyntaxError, OSError) as error:
-        raise ValueError(f"this is not an xlsx workbook ({error})") from None
-    filled = [page for page in values.worksheets if any(x for row in page.values for x in row)]
-    filled = [page for page in filled if page.sheet_state == "visible"]
-    names = [page.title for page in [page for page in filled if page.max_column > 1] or filled]
-    if sheet not in values.sheetnames and (sheet is not None or len(names) != 1):
-        raise ValueError(f"the sheets with data are {names}: choose one with sheet=")
-    page = values[sheet or names[0]]
-    merged = {  # a label merged down a column belongs to each of its rows
-        (row, area.min_col): page.cell(area.min_row, area.min_col).value
-        for area in page.merged_cells.ranges
-        for row in range(area.min_row, area.max_row + 1)
-        if area.min_col == area.max_col
-    }
-    for line, row in enumerate(page.values, 1):
-        cells = []
-        for column, value in enumerate(row, 1):
-            cell = formulas[page.title].cell(line, column)
-            if value is None and (cell.data_type, page.cell(line, column).data_type) == ("f", "n"):
-                raise ValueError(
-                    f"cell {cell.coordinate} holds {cell.value!r} but not its result: "
-                    "open the workbook in a spreadsheet, and save it"
-                )
-            value = merged.get((line, column), value)
-            if not isinstance(value, int | float):
-                value = str(value).removesuffix(" 00:00:00") if value is not None else ""
-                value = tidy(unescape(value))
-            cells.append(value)
-        yield Row(line, cells)
-
-
-def _arff_frame(lines: list[str]) -> pd.DataFrame:
-    """liac-arff would cut 2.5 to 2 in an integer column, and knows no dates: retype those."""
-    declaration = r"""(?i)^\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*"""
-    for i, line in enumerate(itertools.takewhile(lambda x: x.lower().strip() != "@data", lines)):
-        line = re.sub(declaration, r"@attribute \1 ", line.strip())
-        line = re.sub(declaration + r"integer\b.*", r"@attribute \1 numeric", line)
-        line = re.sub(declaration + r"date\b.*", r"@attribute \1 string", line)
-        lines[i] = re.sub(r"(?i)^@relation\b.*", "@relation table", line)
-    if (width := sum(line.startswith("@attribute") for line in lines)) * len(lines) > MAX_CELLS:
-        raise ValueError(f"its {width:,} columns would make a table of over {MAX_CELLS:,} cells")
-    try:
-        content = arff.loads("\n".join(map(tidy, lines)))
-    except (arff.ArffException, IndexError) as error:
-        raise ValueError(f"not valid ARFF: {error}") from None
-    except csv.Error as error:
-        raise ValueError(f"{error}: put so long a value in quotes") from None
-    types = {
-        name: pd.CategoricalDtype(dict.fromkeys(kind))
-        if isinstance(kind, list)
-        else ("str" if kind == "STRING" else float)
-        for name, kind in content["attributes"]
-    }
-    if not content["data"]:
-        raise ValueError("the file has no rows of data")
-    frame = pd.DataFrame(content["data"], columns=[*types])
-    written = [line for line in map(str.strip, lines) if line[:1] not in ("", "%")][-len(frame) :]
-    for j in (j for j, kind in enumerate(types.values()) if kind == "str"):
-        left_out = re.compile(rf"\{{(?!(.*,)?\s*{j}\s)")  # of a sparse row; liac-arff says "0"
-        frame.iloc[[bool(left_out.match(line)) for line in written], j] = None
-    return frame.astype(types).where(frame.notna())

@@ -1,0 +1,57 @@
+"""From the HTML of a Stack Exchange post to plain text, with its formulas as LaTeX."""
+
+import html
+import re
+
+# Only the site's own elements count as markup, so that a bare $a<b$ or $c>d$ is safe.
+_ATTRIBUTES = r"""(?:\s+[\w-]+=(?:"[^"<]*"|'[^'<]*'))*\s*/?>"""
+_BLOCKS = "p|div|br|hr|h[1-6]|[oud]l|li|d[dt]|blockquote|table|thead|tbody|t[rdh]"
+_BLOCK = re.compile(rf"</?(?:{_BLOCKS}){_ATTRIBUTES}", re.I)
+_INLINE = re.compile(rf"</?(?:a|b|i|s|em|strong|strike|del|span|img|kbd){_ATTRIBUTES}", re.I)
+_FENCE = re.compile(rf"(?:<pre{_ATTRIBUTES}(?:<code{_ATTRIBUTES})?|(?:</code>)?</pre>)", re.I)
+_CODE = re.compile(rf"</?code{_ATTRIBUTES}", re.I)
+_COMMENT = re.compile(r"<!--[^<>]*-->")
+# The site's notice on a duplicate quotes another question's title.
+_NOTICE = re.compile(
+    r"\A\s*<blockquote>\s*<p>\s*<strong>Possible Duplicates?:.*?</blockquote>", re.I | re.S
+)
+_CONTAINER = re.compile(r"<span\s[^<>]*math-container[^<>]*>((?:[^<]|<(?!/?span))*+)</span>", re.I)
+_DELIMITED = re.compile(r"\s*(?:\$|\\[(\[]|\\begin\b|\Z)")
+
+_TAG = re.compile(rf"<(/?)su([bp]){_ATTRIBUTES}", re.I)
+_LINKED_MARK = re.compile(r"<sup>(?=<a\s)", re.I)
+_ORDINAL = re.compile(r"<sup>(st|nd|rd|th|ème|er|[ºª®™])</sup>")
+# A script is short, and is neither a word nor a footnote's [1] or dagger.
+_INSIDE = r"(?:&#?\w+;|(?![^\W\d_]{4})[^<>$`\[†‡\n\\{}%#]){1,30}+"
+_SCRIPT = rf"<su[bp]>(?:{_INSIDE}|<su[bp]>{_INSIDE}</su[bp]>){{1,3}}+</su[bp]>"
+# Its base is a number, a few letters, a function's name or a bracket; after a word it is a mark.
+_BASE = r"(?:\d++(?:\.\d++)?)?(?:log|sin|cos|tan|[^\W\d_]{1,2})|\d++(?:\.\d++)?|\([^()<$\n]{1,40}\)"
+_SCRIPTED = re.compile(
+    r"(?P<verbatim>```.*?```|`[^`\n]*`|\$\$.*?\$\$|(?<!\\)\$(?=\S)[^$\n]*(?<=\S)\$"
+    r"|\\\([^\n]{0,2000}?\\\))"
+    rf"|(?:(?<!\w)|(?=\())(?>(?:{_BASE})(?:{_SCRIPT})++)++",
+    re.S,
+)
+
+
+def post_text(row: dict[str, str]) -> str:
+    """The title, which is plain text, and the body, which is HTML. Code goes in backticks."""
+    body = _COMMENT.sub("", _NOTICE.sub("", row.get("body", "").replace("\r\n", "\n")))
+    body = _CONTAINER.sub(lambda m: m[1] if _DELIMITED.match(m[1]) else rf"\({m[1]}\)", body)
+    body = _CODE.sub("`", _FENCE.sub("\n```\n", body))
+    body, scripts = _TAG.subn(lambda tag: f"<{tag[1]}su{tag[2].lower()}>", body)
+    body = _INLINE.sub("", _BLOCK.sub("\n", _LINKED_MARK.sub(" ", body)))
+    if scripts:
+        body = _SCRIPTED.sub(_latex, _ORDINAL.sub(r"\1", body))
+        body = re.sub(r"(?<=\S)<su[bp]>", " ", body)  # a footnote's mark stays apart from its word
+        body = _TAG.sub("", body)
+    body = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), body)
+    return re.sub(r"\n\s*\n", "\n\n", f"{row.get('title', '')}\n\n{body}").strip()
+
+
+def _latex(found: re.Match[str]) -> str:
+    """Powers and indices as a formula. Within one, or within code, they need no delimiters."""
+    text = _TAG.sub(lambda tag: "}" if tag[1] else "^{" if tag[2] == "p" else "_{", found[0])
+    if found["verbatim"]:
+        return text
+    return r"\(" + re.sub(r"(log|sin|cos|tan)(?=[_^])", r"\\\1", text) + r"\)"
