@@ -43,6 +43,7 @@ TABLES = {
     "gaps in step": with_gaps(np.s_[:15, :2]),
     "mostly gaps": with_gaps(np.s_[:80, 0]),
     "words and times": np.c_[WORDS, TIME, 1000 * TIME, PAY, 12 * PAY],
+    "words and years": np.c_[WORDS, np.round(2010 + 3 * G[:, :2]), np.round(PAY / 12)],
     "words and a gap": np.c_[WORDS, with_gaps((3, 0))],
 }
 
@@ -52,12 +53,15 @@ def exact_objective_and_bound(model, X):
     hinge, V, l1, l2 = 0, [], model.lambda1, model.lambda2
     planes = exact(model.coef_), exact(model.intercept_), model.multipliers_
     for (rows, y), w, b, alpha in zip(one_vs_one_tasks(X, Y), *planes, strict=True):
-        rows, y, alpha = exact(rows), y.astype(int), exact(alpha)
-        hinge += np.maximum(1 - y * (rows @ w + b), 0).sum()
+        (i, j), y, alpha = rows.nonzero(), y.astype(int), exact(alpha)
+        values, scores, pull = exact(rows[i, j]), np.full(len(y), b), 0 * w
+        np.add.at(scores, i, values * w[j])
+        hinge += np.maximum(1 - y * scores, 0).sum()
         assert min(alpha) >= 0 and max(alpha) <= 1 and abs(alpha @ y) < 1e-12
         sides = [alpha[y == sign].sum() for sign in (1, -1)]
         alpha *= np.where(y == 1, min(sides) / sides[0], min(sides) / sides[1])  # now feasible
-        V.append(((alpha * y) @ rows).astype(float))
+        np.add.at(pull, j, values * (alpha * y)[i])
+        V.append(pull.astype(float))
     s, v = (np.linalg.svd(M, compute_uv=False) for M in (model.coef_, V))
     w = cp.Variable(len(v), nonneg=True)
     gain = cp.Maximize(v @ w - l1 / 2 * cp.sum_squares(w) - l2 / 2 * cp.square(cp.sum(w)))
@@ -73,6 +77,15 @@ def test_the_certificate_holds_in_exact_arithmetic(name, form):
     assert model.duality_gap_ <= 1e-4 and model.n_iter_ < 60
     assert objective == pytest.approx(model.objective_, rel=2e-5)
     assert 1 - bound / objective == pytest.approx(model.duality_gap_, abs=2e-5)
+
+
+@pytest.mark.parametrize("name", ["words and times", "words and years", "words and a gap"])
+def test_so_does_that_of_data_too_large_to_factorise(name, monkeypatch):
+    for module in (newton, solvers):
+        monkeypatch.setattr(module, "MAX_NUMBERS", 10_000)
+    model = M3MDC().fit(sparse.csr_array(TABLES[name]), Y)
+    objective, bound = exact_objective_and_bound(model, TABLES[name])
+    assert 1 - bound / objective < 1.1e-4 and model.n_iter_ < 100
 
 
 def test_collinear_columns_have_the_optimum_of_one_longer_column():
@@ -93,10 +106,10 @@ def test_nanoseconds_twice_beside_a_huge_constant_are_a_feature_without_penalty(
     assert model.objective_ == pytest.approx(optimum, rel=1e-4)
 
 
-@pytest.mark.parametrize("system", [newton.ByColumns, newton.ByRows])
+@pytest.mark.parametrize("system", [newton.ByColumns, newton.ByRows, newton.ByProducts])
 def test_the_interior_point_takes_over_and_reaches_the_optimum_of_cvxpy(system, monkeypatch):
     monkeypatch.setattr(solvers, "PATIENCE", 1)
-    monkeypatch.setattr(solvers, "cheaper_form", lambda *_: system)
+    monkeypatch.setattr(solvers, "cheapest_form", lambda *_: system)
     optimum = programs.m3mdc(one_vs_one_tasks(G, Y), 0.1, 1).objective
     assert M3MDC(0.1, 1, tol=1e-7).fit(G, Y).objective_ == pytest.approx(optimum, rel=2e-7)
 

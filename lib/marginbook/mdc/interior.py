@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from marginbook.mdc.newton import ByColumns, ByRows, dense, large_columns
+from marginbook.mdc.newton import System, dense, large_columns
 from marginbook.mdc.pairs import Pairs
 
 
@@ -18,7 +18,7 @@ class InteriorPoint:
     α · surplus and (cost − α) · shortfall are led towards 0 together: each is aimed at μ.
     """
 
-    def __init__(self, X: Any, pairs: Pairs, system: type[ByColumns | ByRows]) -> None:
+    def __init__(self, X: Any, pairs: Pairs, system: type[System]) -> None:
         self.X, self.pairs, self.system = X, pairs, system(X, pairs)
         self.theta = np.zeros((pairs.m, X.shape[1] + 1))
         # An outlier's margin will be as far out as it is. A surplus can fall fast, but not rise.

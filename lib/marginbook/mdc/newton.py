@@ -16,6 +16,8 @@ from marginbook.mdc.pairs import Pairs
 
 LARGE = 1e4  # a column with a value beyond this is too much for the steps in `hinge`
 MAX_NUMBERS = 60_000_000  # the most numbers that a step's matrices may hold
+UNSCALED = 30  # and beyond this, one that is not scaled: ages, say, or years
+_FEW = 50  # columns, whose QR costs next to nothing
 
 
 def dense(X: Any) -> np.ndarray:
@@ -77,15 +79,42 @@ class ByColumns:
             yield _Factors(self.A[self.pairs.rows[part]] * self.scales[part, None], self.sigma)
 
 
-class ByRows:
-    """For many features. Woodbury's identity trades the small columns, S, for a matrix of rows."""
+class _Wide:
+    """Woodbury's identity trades the small columns, S, for G = 1 / weights + SSᵀ / σ.
+
+    The large columns and the intercept, A, are left in a small system whose rows G has whitened.
+    """
+
+    sigma: float
 
     def __init__(self, X: Any, pairs: Pairs) -> None:
-        large = large_columns(X, 30)  # squared, even ages or years cost digits
-        large = large if large.sum() <= 50 else large_columns(X)
+        large = large_columns(X, UNSCALED)  # squared, even these cost digits
+        large = large if large.sum() <= _FEW else large_columns(X)
         self.small, self.large = np.flatnonzero(~large), np.r_[np.flatnonzero(large), -1]
         self.S, self.pairs = X[:, self.small], pairs
         self.A = np.column_stack([dense(X[:, large]), np.ones(pairs.n)])
+        self.pushes, self.shift = np.zeros(len(pairs.rows)), np.zeros((pairs.m, len(self.large)))
+
+    def move(self, force: np.ndarray) -> np.ndarray:
+        return self.solve(force)[0]
+
+    def solve(self, force: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        move, pairs, free = np.empty_like(force), self.pairs, force[:, self.small] / self.sigma
+        self._settle(free, force[:, self.large])
+        move[:, self.small] = free - pairs.combine(self.S, self.pushes * pairs.signs) / self.sigma
+        move[:, self.large] = self.shift
+        return move, self.pushes
+
+    def _settle(self, free: np.ndarray, force: np.ndarray) -> None:
+        """Solve G pushes = S free + A shift, with Aᵀ pushes + σ shift = force."""
+        raise NotImplementedError
+
+
+class ByRows(_Wide):
+    """For many features and few rows: G has a Cholesky factor."""
+
+    def __init__(self, X: Any, pairs: Pairs) -> None:
+        super().__init__(X, pairs)
         blocks = (self.S[pairs.rows[part]] for part in pairs.slices)
         self.grams = [safe_sparse_dot(S, S.T, dense_output=True) for S in blocks]
 
@@ -98,27 +127,71 @@ class ByRows:
             B = lapack.dtrtrs(L, self.A[self.pairs.rows[part]], lower=True)[0]
             self.factors.append((part, L, B, _Factors(B, sigma)))
 
-    def move(self, force: np.ndarray) -> np.ndarray:
-        return self.solve(force)[0]
-
-    def solve(self, force: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        move, pairs = np.empty_like(force), self.pairs
-        pushes = pairs.scores(self.S, force[:, self.small] / self.sigma)
+    def _settle(self, free: np.ndarray, force: np.ndarray) -> None:
+        scores = self.pairs.scores(self.S, free)
         for i, (part, L, B, factors) in enumerate(self.factors):
-            white = blas.dtrsv(L, pushes[part], lower=True)
-            move[i, self.large], image = factors.solve(force[i, self.large] - white @ B)
-            pushes[part] = blas.dtrsv(L, white + image, lower=True, trans=True)
-        resisted = pairs.combine(self.S, pushes * pairs.signs)
-        move[:, self.small] = (force[:, self.small] - resisted) / self.sigma
-        return move, pushes
+            white = blas.dtrsv(L, scores[part], lower=True)
+            self.shift[i], image = factors.solve(force[i] - white @ B)
+            self.pushes[part] = blas.dtrsv(L, white + image, lower=True, trans=True)
 
 
-def cheaper_form(X: Any, pairs: Pairs, n_large: int) -> type[ByColumns | ByRows] | None:
-    """The quicker of the two forms, among those that fit in memory. None if neither does."""
+class ByProducts(_Wide):
+    """For many of both: conjugate gradients from the last answer, guided by G's diagonal.
+
+    They stop early, but every iterate balances the force on the large columns exactly.
+    """
+
+    def factorise(self, weights: np.ndarray, sigma: float) -> None:
+        pairs, self.weights, self.sigma = self.pairs, weights, sigma
+        self.scales = (1 / weights + row_norms(self.S, squared=True)[pairs.rows] / sigma) ** -0.5
+        blocks = (self.A[pairs.rows[part]] * self.scales[part, None] for part in pairs.slices)
+        self.factors = [_Factors(B, sigma) for B in blocks]
+        self.pushes, self.shift = np.zeros_like(self.pushes), np.zeros_like(self.shift)
+
+    def _settle(self, free: np.ndarray, force: np.ndarray) -> None:
+        pairs = self.pairs
+        self.pushes, self.shift = self._balanced(self.pushes, self.shift, force)
+        miss, size = self._miss(self.pushes, self.shift, free), np.full(pairs.m, np.inf)
+        pushes, shift = 0 * self.pushes, 0 * self.shift  # the direction
+        for _ in range(10):
+            guess, nudge = self._balanced(miss * self.scales**2, 0 * shift, 0 * force)
+            last, size = size, pairs.sums((guess / self.scales) ** 2) + 1e-300
+            size += self.sigma * row_norms(nudge[:, :-1], squared=True)
+            pushes = guess + (size / last).repeat(pairs.sizes) * pushes
+            shift = nudge + (size / last)[:, None] * shift
+            change = self._miss(pushes, shift, 0)
+            length = size / np.maximum(-pairs.sums(pushes * change), 1e-3 * size)
+            self.pushes += length.repeat(pairs.sizes) * pushes
+            self.shift += length[:, None] * shift
+            miss += length.repeat(pairs.sizes) * change
+
+    def _miss(self, pushes: np.ndarray, shift: np.ndarray, free: Any) -> np.ndarray:
+        """S free + A shift − G pushes."""
+        pairs = self.pairs
+        move = free - pairs.combine(self.S, pushes * pairs.signs) / self.sigma
+        return pairs.scores(self.S, move) + pairs.scores(self.A, shift) - pushes / self.weights
+
+    def _balanced(
+        self, pushes: np.ndarray, shift: np.ndarray, force: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The nearest pushes and shift with Aᵀ pushes + σ shift = force."""
+        force = force - self.pairs.combine(self.A, pushes * self.pairs.signs)
+        force[:, :-1] -= self.sigma * shift[:, :-1]
+        shifts, images = zip(*map(_Factors.solve, self.factors, force), strict=True)
+        return pushes + self.scales * np.concatenate(images), shift + np.array(shifts)
+
+
+System = ByColumns | ByRows | ByProducts
+
+
+def cheapest_form(X: Any, pairs: Pairs, n_large: int) -> type[System] | None:
+    """The quickest of the forms that fit in memory, if any does."""
     (n, d), sizes = X.shape, pairs.sizes.astype(float)
     work: dict[Any, float] = {}
     if pairs.m * d * d + sparse.issparse(X) * n * d <= MAX_NUMBERS:
         work[ByColumns] = 20 * d * d * (sizes + d).sum()
-    if n_large < d and ((sizes + n_large) ** 2).sum() <= MAX_NUMBERS:
-        work[ByRows] = ((sizes + 3 * n_large) ** 3 + 300 * sizes**2 + 1e7).sum()
+    if d > n_large + _FEW and (sizes + n_large).sum() * n_large <= MAX_NUMBERS:
+        work[ByProducts] = 1e5 * pairs.m * (X.size + d + 1e4) if sparse.issparse(X) else np.inf
+        if sizes @ sizes <= MAX_NUMBERS:
+            work[ByRows] = ((sizes + 3 * n_large) ** 3 + 300 * sizes**2 + 1e7).sum()
     return min(work, key=work.__getitem__, default=None)

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from marginbook.mdc.hinge import RELAXATION, DenseSweeps, LeastSquares, SparseSweeps, Sweeps
 from marginbook.mdc.interior import InteriorPoint
-from marginbook.mdc.newton import MAX_NUMBERS, cheaper_form, dense, large_columns
+from marginbook.mdc.newton import MAX_NUMBERS, UNSCALED, cheapest_form, dense, large_columns
 from marginbook.mdc.pairs import Pairs
 from marginbook.mdc.penalties import Penalty, Quadratic, covariance
 
@@ -125,7 +125,7 @@ def admm(problem: Problem, start: Solution) -> Iterator[Solution]:
     V = pairs.combine(X, start.alpha)  # the multiplier of the constraint W = Z
     softest = penalty.lambda1 + penalty.lambda2
     curvature = penalty.lambda1 + penalty.lambda2 * max(min(Z.shape) / 2, 1)
-    system, switch = cheaper_form(X, pairs, len(large)), _sweep_rounds(X, pairs)
+    system, switch = cheapest_form(X, pairs, len(large)), _sweep_rounds(X, pairs)
     rescue = min(switch, 150) + PATIENCE * (X.shape[1] <= pairs.n or not switch)
     rescue = np.inf if system is None else 0 if len(large) else rescue
     hinge: Sweeps | LeastSquares | InteriorPoint
@@ -134,6 +134,8 @@ def admm(problem: Problem, start: Solution) -> Iterator[Solution]:
         hinge = sweeps(X, pairs, start.b, start.alpha)
     for number in count():
         gap, age = best.objective - best.bound, number - switch
+        if system and number == 10 < switch and best.gap > 0.1 and large_columns(X, UNSCALED).any():
+            rescue = min(rescue, number)  # a few unscaled columns stall the sweeps
         if system and number == rescue:
             hinge, boost = InteriorPoint(X, pairs, system), 1.0
             Z, V = np.zeros_like(Z), np.zeros_like(V)
