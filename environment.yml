@@ -7,20 +7,20 @@ channels:
 dependencies:
   - python>=3.11,<3.15
   # the library
-  - numpy>=2.0
+  - numpy>=2.0.1
   - scipy>=1.14
   - scikit-learn>=1.8
   - numba>=0.62
-  - pandas>=2.2
+  - pandas>=2.2.2
   - joblib>=1.4
   - threadpoolctl>=3.5
   - tqdm>=4.66.2
-  - nltk>=3.9
+  - nltk>=3.9.1
   # data sets and readers
   - pip>=23
-  - requests>=2.32
+  - requests>=2.32.2
   - urllib3>=2.6.3
-  - liac-arff>=2.5
+  - charset-normalizer>=3.4
   - openpyxl>=3.1
   # running the book
   - cvxpy>=1.6
@@ -35,7 +35,7 @@ dependencies:
   - jupyterlab>=4.2
   # testing it
   - pytest>=8
-  - pytest-xdist>=3.6
+  - pytest-xdist>=3.6.1
   - nbval>=0.11
   - hypothesis>=6.100
   - pip:

@@ -69,6 +69,8 @@ def test_bodies_become_plain_text(dump, body, text):
         ("x<sup>2</sup>y<sup>3</sup> or (a+b)<sup>n</sup>", ["x^{2}y^{3}", "(a+b)^{n}"]),
         ("2<sup>2<sup>n</sup></sup> and log<sub>2</sub>", ["2^{2^{n}}", r"\log_{2}"]),
         ("$10<sup>6</sup>$ and $y$", ["10^{6}", "y"]),
+        ("$x$<sup>2</sup>, &pi;<sup>2</sup>, 1,000<sup>2</sup>", ["x^{2}", "π^{2}", "1,000^{2}"]),
+        ("See it<sup>1</sup> (by Euler)<sup>2</sup>", []),
         ("<code>10<sup>6</sup></code>", []),
         ('So <span class="math-container">a &lt; b^2</span>.', ["a < b^2"]),
         (

@@ -273,6 +273,13 @@ def test_tiny_unicode_files_read_in_silence(read, word, encoding, mark):
         assert read(f"{mark}a\n{word}\n".encode(encoding)).a.tolist() == [word]
 
 
+@pytest.mark.parametrize("row", ["£5,10%", "?,?", "½,°C"])
+def test_a_table_full_of_symbols_stays_utf_8(read, row):
+    with warnings.catch_warnings(action="error"):
+        found = read("old price,new price\n" + f"{row}\n" * 999)
+    assert found.iloc[-1].tolist() == row.split(",")
+
+
 @pytest.mark.parametrize("word", ["thé", "Größe", "señor", "5 €"])
 def test_windows_1252_reads_with_a_warning(read, word):
     with pytest.warns(UserWarning, match="t.csv .*Windows-1252.*encoding="):

@@ -17,7 +17,6 @@ from marginbook.datasets.readers.mat_files import MAX_CELLS
 _START = r"""%.*|('(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|[{}'"]|"""
 _WEKA = re.compile(_START + r"""[^\0- ,{}%'"]+)""")
 _LENIENT = re.compile(_START + r"[^\0- ,{}]+)")  # other programs write 50% and o'clock unquoted
-_SPECIAL = re.compile(r"""[%'"{}]""")
 _ESCAPE = re.compile(r"\\(?:([0-3][0-7]{2}|[0-7]{1,2})|u([0-9a-fA-F]{4})|(.))")
 _CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _EMPTY = re.compile(r"(?:^|(?<=,))\s*+(?=,|$)")
@@ -155,7 +154,7 @@ def _attribute(tokens: list[str]) -> tuple[str, Kind]:
 
 def _dense_tokens(line: str, width: int, last: Kind) -> list[str]:
     """A % that touches a value starts a comment, unless the row is whole and valid with it."""
-    if line.isascii() and not _SPECIAL.search(line):
+    if line.isascii() and not any(mark in line for mark in "%'\"{}"):
         tokens = line.replace(",", " ").split()
     else:
         tokens = _LENIENT.findall(line)

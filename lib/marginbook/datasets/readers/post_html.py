@@ -25,7 +25,11 @@ _ORDINAL = re.compile(r"<sup>(st|nd|rd|th|ème|er|[ºª®™])</sup>")
 _INSIDE = r"(?:&#?\w+;|(?![^\W\d_]{4})[^<>$`\[†‡\n\\{}%#]){1,30}+"
 _SCRIPT = rf"<su[bp]>(?:{_INSIDE}|<su[bp]>{_INSIDE}</su[bp]>){{1,3}}+</su[bp]>"
 # Its base is a number, a few letters, a function's name or a bracket; after a word it is a mark.
-_BASE = r"(?:\d++(?:\.\d++)?)?(?:log|sin|cos|tan|[^\W\d_]{1,2})|\d++(?:\.\d++)?|\([^()<$\n]{1,40}\)"
+_NUMBER = r"\d++(?:,\d{3}(?!\d))*+(?:\.\d++)?"
+_LETTERS = r"log|sin|cos|tan|&(?!nbsp|..?quo|amp|[lg]t)[A-Za-z]{2,7};|(?!i[st]|[bmw]e|[dst]o|o[fn]|u[ps])[^\W\d_]{1,2}"
+_BRACKET = r"\((?:(?![^\W\d_]{4})[^()<$\n]){1,40}\)"
+_BASE = rf"(?:{_NUMBER})?(?:{_LETTERS})|{_NUMBER} ?|{_BRACKET}"
+_AFTER_FORMULA = re.compile(rf"(?<=[^\s$\\])\$((?:{_SCRIPT})++)")
 _SCRIPTED = re.compile(
     r"(?P<verbatim>```.*?```|`[^`\n]*`|\$\$.*?\$\$|(?<!\\)\$(?=\S)[^$\n]*(?<=\S)\$"
     r"|\\\([^\n]{0,2000}?\\\))"
@@ -42,7 +46,8 @@ def post_text(row: dict[str, str]) -> str:
     body, scripts = _TAG.subn(lambda tag: f"<{tag[1]}su{tag[2].lower()}>", body)
     body = _INLINE.sub("", _BLOCK.sub("\n", _LINKED_MARK.sub(" ", body)))
     if scripts:
-        body = _SCRIPTED.sub(_latex, _ORDINAL.sub(r"\1", body))
+        body = _AFTER_FORMULA.sub(r"\1$", _ORDINAL.sub(r"\1", body))
+        body = _SCRIPTED.sub(_latex, body)
         body = re.sub(r"(?<=\S)<su[bp]>", " ", body)  # a footnote's mark stays apart from its word
         body = _TAG.sub("", body)
     body = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), body)

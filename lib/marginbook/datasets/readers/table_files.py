@@ -104,7 +104,7 @@ def read_table(
         raise ValueError("header must be True, False or None, and skip a list of line numbers")
     path, skip = Path(path).expanduser(), set(skip)
     text, missing = ({x} if isinstance(x, str) else set(map(str, x)) for x in (text, missing))
-    data, doubt = path.read_bytes(), ""
+    data = path.read_bytes()
     try:
         data, suffix = _unpack(data, path)
         if data.startswith(b"MATLAB") and (suffix == ".mat" or b"MAT-file" in data[:30]):
@@ -115,15 +115,15 @@ def read_table(
         if data.startswith(_NOT_TEXT):
             raise ValueError("this is not a text file: save the table as CSV or as xlsx")
         content, assumed = _decode(data, encoding)
-        if assumed == "cp1252":
+        if assumed == "cp1252" and not content.isascii():
             warnings.warn(
                 f"{path.name} was read as Windows-1252 (cp1252), and not as Unicode. If its "
                 'letters look wrong, pass encoding=, such as "cp1250" or "cp1251"',
                 stacklevel=2,
             )
-        elif assumed not in (None, "utf_8", "utf_16", "utf_32"):
-            doubt = f" (it was read as {assumed}: if that is wrong, pass encoding=)"
         lines = _lines(content)
+        if len(lines) == 1 and assumed in ("utf_16_le", "utf_16_be"):
+            raise ValueError(f'as {assumed} it has no line end: pass encoding=, such as "utf-8"')
         lines = ["" if number in skip else line for number, line in enumerate(lines, 1)]
         first = next((line.strip() for line in lines if line.strip()[:1] not in ("", "%")), "")
         if suffix == ".arff" or first.lower().startswith("@relation"):
@@ -140,7 +140,7 @@ def read_table(
     except _DAMAGED as error:
         raise ValueError(f"{path.name}: the file is damaged ({error})") from error
     except ValueError as error:
-        raise ValueError(f"{path.name}: {error}{doubt}") from None
+        raise ValueError(f"{path.name}: {error}") from None
 
 
 def _unpack(data: bytes, path: Path) -> tuple[bytes, str]:
@@ -159,9 +159,16 @@ def _unpack(data: bytes, path: Path) -> tuple[bytes, str]:
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
     """The text, and the encoding that was assumed if none was given."""
-    if encoding is None:  # No threshold: a table of symbols is far messier than prose.
+    if encoding is None:
+        # It scores text as prose, which a table is not. So no score rules an encoding out, and the
+        # sample is the start of the header: a body full of symbols would count against UTF-8.
         match = charset_normalizer.from_bytes(
-            data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
+            data,
+            steps=1,
+            chunk_size=16,
+            threshold=float("inf"),
+            cp_isolation=_ENCODINGS,
+            preemptive_behaviour=False,
         ).best()
         if match is None:
             raise ValueError('this is not Unicode or Windows-1252: pass encoding=, as "cp1250"')
