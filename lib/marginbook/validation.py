@@ -1,6 +1,6 @@
 """Input checks that the estimators share, beyond those of scikit-learn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.validation import column_or_1d
+
+MAX_WEIGHT = 1e15
 
 
 def check_sparse(X: Any) -> None:
@@ -92,6 +94,36 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
             "sample_weight must be finite and not negative, "
             f"but row {bad.argmax()} has {weights[bad.argmax()]}"
         )
+    return weights
+
+
+def check_class_weight(
+    choice: Any, classes: list[Any], totals: np.ndarray, name: str = "y", *, more: bool = False
+) -> np.ndarray:
+    """Each class's weight. `totals` are the classes' sums of row weights.
+
+    With `more`, a dict may name classes that are still to come.
+    """
+    if isinstance(choice, str) and choice == "balanced":
+        return totals.sum() / np.where(totals > 0, np.count_nonzero(totals) * totals, np.inf)
+    choice = {} if choice is None else choice
+    if not isinstance(choice, Mapping):
+        raise ValueError(
+            f'class_weight for {name} must be a dict, "balanced" or None, not {choice!r}'
+        )
+    # As in scikit-learn, a dict with every class may have more, since a fold can lack some.
+    known = set(classes)
+    if not more and known - set(choice) and (unknown := [c for c in choice if c not in known]):
+        raise ValueError(f"class_weight names {unknown[0]!r}, but {name} has the classes {classes}")
+    return np.array(
+        [check_number(f"class_weight[{c!r}]", choice.get(c, 1), 0, closed=True) for c in classes]
+    )
+
+
+def check_largest_weight(weights: np.ndarray) -> np.ndarray:
+    """The products of row and class weights, unless one is too large to compute with."""
+    if weights.max() > MAX_WEIGHT:
+        raise ValueError(f"a weight of {weights.max():g} is beyond {MAX_WEIGHT:g}: scale them down")
     return weights
 
 

@@ -1,14 +1,11 @@
 """From ``sample_weight``, ``class_weight`` and missing labels to the weight of each hinge."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from marginbook.mdc.labels import Labels
-from marginbook.validation import check_number
-
-MAX_WEIGHT = 1e15
+from marginbook.validation import check_class_weight, check_largest_weight
 
 
 def label_weights(
@@ -29,32 +26,10 @@ def label_weights(
     dimensions = zip(labels.names, labels.classes, class_weight, codes.T, weights.T, strict=True)
     for name, classes, choice, column, out in dimensions:
         totals = np.bincount(column.clip(0), out, len(classes))
-        out *= _class_weights(choice, classes.tolist(), totals, name)[column]
+        out *= check_class_weight(choice, classes.tolist(), totals, f"dimension {name!r}")[column]
         if not out.any():
             raise ValueError(f"every label of dimension {name!r} has a weight of zero")
-    if weights.max() > MAX_WEIGHT:
-        raise ValueError(f"a weight of {weights.max():g} is beyond {MAX_WEIGHT:g}: scale them down")
-    return weights
-
-
-def _class_weights(choice: Any, classes: list[Any], totals: np.ndarray, name: Any) -> np.ndarray:
-    """One dimension's weight for each class. `totals` are the classes' sums of row weights."""
-    if isinstance(choice, str) and choice == "balanced":
-        return totals.sum() / np.where(totals > 0, np.count_nonzero(totals) * totals, np.inf)
-    choice = {} if choice is None else choice
-    if not isinstance(choice, Mapping):
-        raise ValueError(
-            f'class_weight for dimension {name!r} must be a dict, "balanced" or None, '
-            f"not {choice!r}"
-        )
-    # As in scikit-learn, a dict with every class may have more, since a fold can lack some.
-    if (unknown := [key for key in choice if key not in classes]) and set(classes) - set(choice):
-        raise ValueError(
-            f"class_weight names {unknown[0]!r}, but dimension {name!r} has the classes {classes}"
-        )
-    return np.array(
-        [check_number(f"class_weight[{c!r}]", choice.get(c, 1), 0, closed=True) for c in classes]
-    )
+    return check_largest_weight(weights)
 
 
 def without_weightless(

@@ -12,31 +12,22 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from marginbook.online import loops
-from marginbook.online.inputs import as_rows, check_entries, check_labels, check_matrix
-from marginbook.validation import check_choice, check_count, restored_on_failure
+from marginbook.online.inputs import as_one_row, as_rows, check_entries, check_labels, check_matrix
+from marginbook.online.model import Blocks, Model, draft, used_columns, writeable
+from marginbook.validation import (
+    MAX_WEIGHT,
+    check_choice,
+    check_class_weight,
+    check_count,
+    check_largest_weight,
+    check_weights,
+    restored_on_failure,
+)
 
 MAX_WEIGHTS = 500_000_000  # columns times classes: 4 GB, and as much again when averaging
 _WORK_PER_CALL = 50_000_000  # multiplications between two chances to notice Ctrl-C
 _CSR = (sp.csr_matrix, sp.csr_array)
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-_INDICES = (np.dtype(np.int32), np.dtype(np.int64))
-
-
-class Model(NamedTuple):
-    """The arrays that `loops` describes. Give numba a plain tuple: it is slow to type this one."""
-
-    bounds: np.ndarray
-    weights: np.ndarray
-    sums: np.ndarray
-    state: np.ndarray
-
-    @property
-    def eta(self) -> np.ndarray:
-        return self.state[:-1]
-
-    @property
-    def n_rounds(self) -> float:
-        return self.state[-1]
+_LISTS = (list, np.ndarray, tuple)
 
 
 class Step(NamedTuple):
@@ -59,6 +50,8 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
     _round_parameters: attrgetter
     #: Those parameters when they were last checked; None if no row may skip the checks.
     _checked: tuple | None = None
+    #: Whether `partial_fit` takes classes that it has not met.
+    _grows = False
 
     def __init__(
         self,
@@ -68,12 +61,14 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         average: bool,
         fit_intercept: bool,
         trace: bool,
+        class_weight: Any = None,
     ) -> None:
         self.n_epochs, self.shuffle, self.random_state = n_epochs, shuffle, random_state
         self.average, self.fit_intercept, self.trace = average, fit_intercept, trace
+        self.class_weight = class_weight
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__({"class_weight": None} | state)
         if "_model" in state:  # version 0.1.0 saved a plain tuple
             self._model = Model(*self._model)
 
@@ -90,29 +85,46 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("y has only one class; to start from one, give partial_fit `classes`")
         return 1 if n_classes == 2 else n_classes
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Learn from scratch, in `n_epochs` passes over dense or sparse rows."""
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from scratch, in `n_epochs` passes over dense or sparse rows.
+
+        A row's weight multiplies its hinge loss, and so C. A row of weight 0 is left out.
+        """
         with restored_on_failure(self):
             n_epochs = check_count("n_epochs", self.n_epochs)
             shuffle = check_choice("shuffle", self.shuffle, (True, False))
             random = check_random_state(self.random_state)
             X = check_matrix(self, X, reset=True)
             classes, labels = check_labels(y, X.shape[0])
-            is_checked = n_epochs > 1 or len(classes) != 2  # else the pass checks as it goes
-            X = check_entries(X) if is_checked else X
             self._start(classes)
+            costs, kept = self._costs(labels, sample_weight)
+            if not len(kept):
+                raise ValueError("every row has a weight of zero")
+            is_checked = n_epochs > 1 or len(classes) != 2 or len(kept) < len(labels)
+            X = check_entries(X) if is_checked else X  # else the pass checks as it goes
             for _ in range(n_epochs):
-                order = (random.permutation if shuffle else np.arange)(len(labels))
-                self._pass(X, labels, order, is_checked)
+                order = random.permutation(kept) if shuffle else kept
+                self._pass(self._model, X, labels, costs, order, is_checked)
         return self
 
-    def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Go on learning, in one pass over the rows in the order given.
 
         On the first call, `classes` lists every label to come. It defaults to those in `y`.
         """
-        if self._learned_one_row(X, y, classes):
+        if self._learned_one_row(X, y, classes, sample_weight):
             return self
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            raise ValueError(
+                'class_weight="balanced" needs all the rows, so it serves fit only. Give '
+                "partial_fit a dict, as from sklearn.utils.class_weight.compute_class_weight"
+            )
         with restored_on_failure(self):
             is_first = not hasattr(self, "classes_")
             X = check_entries(check_matrix(self, X, reset=is_first))
@@ -122,60 +134,79 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
                 self._start(present if named is None else named)
             self._admit(present, named)
             self._read_parameters()
-            labels = np.array([self._codes[label] for label in present.tolist()])[labels]
-            if self._rows_per_call(X) < len(labels) or self._step().rule == loops.PRINTED:
-                self._model = Model(*(part.copy() for part in self._model))  # it may stop half-way
+            labels = np.array([self._codes[label] for label in present.tolist()], np.intp)[labels]
+            costs, kept = self._costs(labels, sample_weight)
+            self._model = model = Model(*map(writeable, self._model))
+            may_stop = self._rows_per_call(X) < len(kept) or self._step().rule == loops.PRINTED
+            if may_stop or isinstance(model.weights, Blocks):
+                columns, X = used_columns(X)
+                with draft(model, columns) as narrow:
+                    self._pass(narrow, X, labels, costs, kept, is_checked=True)
             else:
-                self._model = Model(*(np.require(part, requirements="W") for part in self._model))
-            self._pass(X, labels, np.arange(len(labels)), is_checked=True)
+                self._pass(model, X, labels, costs, kept, is_checked=True)
         return self
 
-    def _learned_one_row(self, X: Any, y: Any, classes: Any) -> bool:
+    def _learned_one_row(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> bool:
         """The short way for one clean CSR row. Anything unusual is left to the long way."""
         try:
-            return (
+            if not (
                 type(X) in _CSR
                 and self._round_parameters(self) == self._checked
                 and X.shape == (1, self.n_features_in_)
-                and type(y) in (list, np.ndarray, tuple)
+                and type(y) in _LISTS
                 and len(y) == 1
                 and (classes is None or set(classes) == self._codes.keys())
                 and (model := self._model).weights.flags.writeable
-                and X.data.dtype in _FLOATS
-                and X.indices.dtype in _INDICES
-                and X.indptr.dtype in _INDICES
-                and loops.train_one(
-                    X.data,
-                    X.indices,
-                    X.indptr,
-                    self._codes[y[0]],
-                    self._settings,
-                    model.bounds,  # one by one: unpacking a named tuple costs 5% of this method
-                    model.weights,
-                    model.sums,
-                    model.state,
-                )
+            ):
+                return False
+            cost = 1.0
+            if sample_weight is not None or self.class_weight is not None:
+                (weight,) = (1.0,) if sample_weight is None else sample_weight
+                of_class = 1.0 if self.class_weight is None else self.class_weight.get(y[0], 1.0)
+                if not (weight > 0 and 0 < (cost := float(weight * of_class)) <= MAX_WEIGHT):
+                    return False
+            data, indices, indptr = as_one_row(X)
+            return loops.train_one(
+                data,
+                indices,
+                indptr,
+                self._codes[y[0]],
+                cost,
+                self._settings,
+                model.bounds,  # one by one: unpacking a named tuple costs 5% of this method
+                model.weights,
+                model.sums,
+                model.state,
             )
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             return False
+
+    def _costs(self, labels: np.ndarray, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
+        """What multiplies each row's C, or nothing without weights; and the rows that count."""
+        if sample_weight is None and self.class_weight is None:
+            return np.empty(0), np.arange(len(labels))
+        costs = check_weights(1 if sample_weight is None else sample_weight, len(labels))
+        classes, totals = self.classes_.tolist(), np.bincount(labels, costs, len(self.classes_))
+        costs *= check_class_weight(self.class_weight, classes, totals, more=self._grows)[labels]
+        return check_largest_weight(costs), np.flatnonzero(costs)
 
     def _start(self, classes: np.ndarray) -> None:
         self._layout = bounds, eta, average, _ = self._read_layout()
-        weights = self._zeros(bounds[-1] + len(eta), len(classes))
+        weights = np.zeros(self._shape(bounds[-1] + len(eta), len(classes)))
         sums = np.zeros(weights.shape if average else (0, weights.shape[1]))
         self._model = Model(np.array(bounds), weights, sums, np.array([*eta, 0.0]))
         self._traces: tuple = ()
         self._set_classes(classes)
         self._read_parameters()
 
-    def _zeros(self, n_rows: int, n_classes: int) -> np.ndarray:
+    def _shape(self, n_rows: int, n_classes: int) -> tuple[int, int]:
         n_scores = self._n_scores(n_classes)
         if n_rows * n_scores > MAX_WEIGHTS:
             raise ValueError(
                 f"{self.n_features_in_:,} columns and {n_classes:,} classes need more than the "
                 f"limit of {MAX_WEIGHTS:,} weights"
             )
-        return np.zeros((n_rows, n_scores))
+        return n_rows, n_scores
 
     def _set_classes(self, classes: np.ndarray) -> None:
         self.classes_ = classes
@@ -211,16 +242,24 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         work_per_row = (X.size / X.shape[0] + 20) * self._model.weights.shape[1]
         return max(1, int(_WORK_PER_CALL / work_per_row))
 
-    def _pass(self, X: Any, labels: np.ndarray, order: np.ndarray, is_checked: bool) -> None:
+    def _pass(
+        self,
+        model: Model,
+        X: Any,
+        labels: np.ndarray,
+        costs: np.ndarray,
+        order: np.ndarray,
+        is_checked: bool,
+    ) -> None:
         """Entries that are not yet checked can raise half-way, so only `fit` may leave them so."""
         rows, size, start = as_rows(X), self._rows_per_call(X), 0
         seen = np.zeros(0 if is_checked else X.shape[1], dtype=np.uint32)
-        width = len(loops.TRACED) + len(self._model.bounds) - 1
+        width = len(loops.TRACED) + len(model.bounds) - 1
         trace = np.zeros((len(order) if self.trace else 0, width))
         while start < len(order):
             part = slice(start, start + size)
             done = loops.train(
-                rows, labels, order[part], tuple(self._model), self._settings, trace[part], seen
+                rows, labels, costs, order[part], tuple(model), self._settings, trace[part], seen
             )
             if done == loops.OVERFLOW:
                 raise ValueError("the weights overflowed; rule='printed' has no bound on its step")
@@ -235,7 +274,9 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
     def _mean_weights(self, rows: Any = slice(None)) -> np.ndarray:
         """These rows of the weights that predict: the latest, or their mean over all rounds."""
         weights, sums, n_rounds = self._model.weights, self._model.sums, self._model.n_rounds
-        return weights[rows] - sums[rows] / n_rounds if len(sums) else weights[rows].copy()
+        if len(sums) and n_rounds:
+            return weights[rows] - sums[rows] / n_rounds
+        return weights[rows].copy()
 
     @property
     def coef_(self) -> np.ndarray:
@@ -256,7 +297,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def n_rounds_(self) -> int:
-        """The number of rows seen, counting each pass."""
+        """The number of rows seen, counting each pass but no row of weight 0."""
         check_is_fitted(self)
         return int(self._model.n_rounds)
 
@@ -289,11 +330,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         To predict without a view, leave its columns at zero.
         """
         check_is_fitted(self)
-        X = check_entries(check_matrix(self, X, reset=False))
-        columns = np.arange(X.shape[1]) if X.size >= X.shape[1] else np.unique(X.indices[: X.nnz])
-        if len(columns) < X.shape[1]:  # a few rows of a wide model: touch only their weights
-            narrow = (X.data[: X.nnz], np.searchsorted(columns, X.indices[: X.nnz]), X.indptr)
-            X = sp.csr_array(narrow, shape=(X.shape[0], len(columns)))
+        columns, X = used_columns(check_entries(check_matrix(self, X, reset=False)))
         scores = X @ self.scaled_weights(columns) + self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from marginbook.online import loops
-from marginbook.online.base import Model, OnlineClassifier, Step
+from marginbook.online.base import OnlineClassifier, Step
 from marginbook.online.inputs import check_labels
+from marginbook.online.model import Model, widened
 from marginbook.online.steps import RULES
 from marginbook.validation import check_choice, check_count, check_number
 
 _VARIANTS = {"pa": loops.PA, "pa1": loops.PA1, "pa2": loops.PA2}
-_SHARED = ("C", "average", "fit_intercept", "trace")
+_SHARED = ("C", "average", "fit_intercept", "trace", "class_weight")
 
 
 class PassiveAggressive(OnlineClassifier):
@@ -42,6 +43,9 @@ class PassiveAggressive(OnlineClassifier):
         Give each view a constant feature of 1, which counts in its norm.
     trace : bool
         Record every round in `trace_`, which then grows with the stream.
+    class_weight : dict, "balanced" or None
+        Multiplies the hinge loss of each class's rows, as `sample_weight` does for single rows.
+        "balanced" gives the classes equal total weights, and serves `fit` only.
 
     Examples
     --------
@@ -63,9 +67,12 @@ class PassiveAggressive(OnlineClassifier):
         average: bool = False,
         fit_intercept: bool = False,
         trace: bool = False,
+        class_weight: Any = None,
     ) -> None:
         self.C, self.variant = C, variant
-        super().__init__(n_epochs, shuffle, random_state, average, fit_intercept, trace)
+        super().__init__(
+            n_epochs, shuffle, random_state, average, fit_intercept, trace, class_weight
+        )
 
     def _views(self, n_features: int) -> tuple[list[int], list[float]]:
         return [0, n_features], [1.0]
@@ -127,10 +134,13 @@ class TwoViewPA(OnlineClassifier):
         average: bool = False,
         fit_intercept: bool = False,
         trace: bool = False,
+        class_weight: Any = None,
     ) -> None:
         self.split, self.C, self.gamma = split, C, gamma
         self.eta, self.zeta, self.rule = eta, zeta, rule
-        super().__init__(n_epochs, shuffle, random_state, average, fit_intercept, trace)
+        super().__init__(
+            n_epochs, shuffle, random_state, average, fit_intercept, trace, class_weight
+        )
 
     def _views(self, n_features: int) -> tuple[list[int], list[float]]:
         half, eta = _half(n_features), check_number("eta", self.eta, 0, 1)
@@ -160,6 +170,8 @@ class GrowingTwoViewPA(TwoViewPA):
     ['b', 'a']
     """
 
+    _grows = True
+
     def _n_scores(self, n_classes: int) -> int:
         return max(2, n_classes)
 
@@ -169,11 +181,9 @@ class GrowingTwoViewPA(TwoViewPA):
         if not new:
             return
         classes, places = check_labels([*self.classes_.tolist(), *new])
-        bounds, *old, state = self._model
-        weights, sums = (self._zeros(len(part), len(classes)) for part in old)
-        for wide, part in zip((weights, sums), old, strict=True):
-            wide[:, places[: part.shape[1]]] = part
-        self._model = Model(bounds, weights, sums, state.copy())
+        bounds, weights, sums, state = self._model
+        self._shape(len(weights), len(classes))  # refuses too many
+        self._model = Model(bounds, widened(weights, places), widened(sums, places), state.copy())
         self._set_classes(classes)
 
 
@@ -225,9 +235,12 @@ class MultiViewPA(OnlineClassifier):
         average: bool = False,
         fit_intercept: bool = False,
         trace: bool = False,
+        class_weight: Any = None,
     ) -> None:
         self.view_sizes, self.C, self.gamma, self.eta, self.zeta = view_sizes, C, gamma, eta, zeta
-        super().__init__(n_epochs, shuffle, random_state, average, fit_intercept, trace)
+        super().__init__(
+            n_epochs, shuffle, random_state, average, fit_intercept, trace, class_weight
+        )
 
     def _views(self, n_features: int) -> tuple[list[int], list[float]]:
         if self.view_sizes is None:

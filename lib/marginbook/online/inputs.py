@@ -1,5 +1,6 @@
 """Turn a user's X and y into arrays that the compiled loop can trust."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -11,25 +12,33 @@ from marginbook.validation import check_pointers, check_sparse, encode_target
 
 MAX_CLASSES = 1000
 
+_FLOAT, _INDEX, _LAST = np.dtype(np.float64), np.dtype(np.int32), 2**31 - 1
 _BAD_VALUE = f"X contains NaN, infinity or a value beyond ±{loops.LARGEST:g}"
 
 
 def check_matrix(estimator: Any, X: Any, reset: bool) -> Any:
-    """X as a float array or a CSR matrix. Its entries are left to `check_entries`."""
+    """X as a float64 array or a CSR matrix. Its entries are left to `check_entries`."""
     is_csr = sp.issparse(X) and X.format == "csr" and X.ndim == 2
-    if is_csr:
+    if is_csr and X.indices.dtype == _INDEX and X.dtype.kind == "f":
         check_pointers(X, X.shape[0])
-    else:
+    else:  # it will be converted, which trusts the indices
         check_sparse(X)
-    return validate_data(
+    if is_csr and X.dtype.kind == "f":  # SciPy's own conversion would sort a copy of the indices
+        X = copy(X)
+        X.data = X.data.astype(float, copy=False)
+    X = validate_data(
         estimator,
         X,
         reset=reset,
         accept_sparse="csr",
-        dtype=[np.float64, np.float32],
+        dtype=np.float64,
         order="C",
         ensure_all_finite=False,
     )
+    if sp.issparse(X) and max(X.nnz, X.shape[1]) <= _LAST:
+        X = copy(X)
+        X.indices, X.indptr = (part.astype(_INDEX, copy=False) for part in (X.indices, X.indptr))
+    return X
 
 
 def check_entries(X: Any) -> Any:
@@ -38,7 +47,7 @@ def check_entries(X: Any) -> Any:
         if not max(-float(X.min()), float(X.max())) <= loops.LARGEST:
             raise ValueError(_BAD_VALUE)
         return X
-    fault = loops.survey(X.data, X.indices, X.indptr, X.shape[1])
+    fault = loops.survey(*as_rows(X)[:3], X.shape[1])
     if fault == loops.BAD_INDEX:
         check_sparse(X)  # raises, with the message for that fault
     if fault == loops.BAD_VALUE:
@@ -50,12 +59,31 @@ def check_entries(X: Any) -> Any:
 
 
 def as_rows(X: Any) -> tuple:
-    """A checked matrix in the form that `loops.train` takes. No entry is copied."""
+    """What `check_matrix` gave, in the form that `loops.train` takes. No entry is copied.
+
+    The arrays are read-only views, since numba compiles anew for a change in that flag.
+    """
     if sp.issparse(X):
-        return X.data, X.indices, X.indptr, False
-    n, d = X.shape
-    kind = np.int32 if X.size < 2**31 else np.int64  # as SciPy does, to share compiled code
-    return X.ravel(), np.arange(d, dtype=kind), np.arange(n + 1, dtype=kind) * d, True
+        parts = X.data, X.indices, X.indptr
+    else:
+        (n, d), kind = X.shape, _INDEX if X.size <= _LAST else np.int64
+        parts = X.ravel(), np.arange(d, dtype=kind), np.arange(n + 1, dtype=kind) * d
+    views = [np.ascontiguousarray(part).view() for part in parts]
+    for view in views:
+        view.flags.writeable = False
+    return *views, not sp.issparse(X)
+
+
+def as_one_row(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A CSR matrix's arrays as `loops.train_one` takes them, or else a TypeError."""
+    data, indices, indptr = X.data, X.indices, X.indptr
+    if not (data.dtype == _FLOAT and data.flags.carray):
+        data = data.astype(float, casting="safe")
+    if indices.dtype == indptr.dtype == _INDEX and indices.flags.carray and indptr.flags.carray:
+        return data, indices, indptr
+    wide = np.concatenate((indptr, indices), dtype=np.int64, casting="safe").view(np.uint64)
+    narrow = np.minimum(wide, _LAST).astype(_INDEX)  # an index out of range stays so
+    return data, narrow[len(indptr) :], narrow[: len(indptr)]
 
 
 def check_labels(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -15,8 +15,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
+
+from marginbook.compiling import compiled
 
 Array = np.ndarray
 uintp: Any = np.uintp  # an unsigned index spares numba its test for negative ones
@@ -30,12 +32,17 @@ EMPTY = 1e-100  # a view with no more squared norm than this is absent
 NO_LOSS = 1e-9  # a repeated row comes back with a margin of 1, give or take rounding
 TRACED = ("predicted", "margin", "tau", "disagreement")  # a trace row: these, then each η
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-_compiled = njit(**_OPTIONS)
+# The one type of rows that the loops are compiled for. `inputs.as_rows` makes it.
+_ROWS = types.Tuple(
+    [types.Array(kind, 1, "C", readonly=True) for kind in (types.float64, types.int32, types.int32)]
+    + [types.boolean]
+)
+
 # Without numba's reference counting, which costs as much as a short row. These cannot allocate.
-_BARE: dict[str, Any] = {**_OPTIONS, "_nrt": False}
-_bare = njit(**_BARE)
-_inlined = njit(inline="always", error_model="numpy")
+_bare = compiled(_nrt=False)
+# For these, numba builds no way in from Python. LLVM inlines far sooner than numba does.
+_inner = compiled(_nrt=False, no_cpython_wrapper=True)
+_inlined = compiled(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
 @_inlined
@@ -75,7 +82,7 @@ def two_view_step(
     return _clip(tau, 0.0, C), delta
 
 
-@_bare
+@_inner
 def _pull(u: Array, p: Array, gamma: Array, tau: float, centre: float, delta: Array) -> float:
     """Set each view's δ for this τ and consensus margin. Returns their sum."""
     total = 0.0
@@ -85,7 +92,7 @@ def _pull(u: Array, p: Array, gamma: Array, tau: float, centre: float, delta: Ar
     return total
 
 
-@_bare
+@_inner
 def _balance(u: Array, p: Array, gamma: Array, tau: float, delta: Array) -> None:
     """Set the δ that sum to zero. Their sum falls linearly between corners, so interpolate."""
     low, high, at_low, at_high = -np.inf, np.inf, 0.0, 0.0
@@ -99,7 +106,8 @@ def _balance(u: Array, p: Array, gamma: Array, tau: float, delta: Array) -> None
                 if total <= 0:
                     high, at_high = corner, total
     if not -np.inf < low <= high < np.inf:  # fewer than two views can move
-        delta[:] = 0.0
+        for v in range(len(u)):
+            delta[v] = 0.0
     else:
         share = at_low / (at_low - at_high) if at_low else 0.0
         _pull(u, p, gamma, tau, low + share * (high - low), delta)
@@ -166,7 +174,7 @@ def _hint(_: Any, array: Any, index: Any) -> Any:
 _prefetch: Any = intrinsic(_hint)
 
 
-@_compiled
+@compiled()
 def survey(data: Array, indices: Array, indptr: Array, n_columns: int) -> int:
     """FINE, or what is wrong with the entries of a CSR matrix whose `indptr` is sound."""
     n_entries, too_large, outside, descents = uintp(indptr[-1]), False, False, 0
@@ -184,7 +192,7 @@ def survey(data: Array, indices: Array, indptr: Array, n_columns: int) -> int:
         return FINE
     seen = np.zeros(n_columns, np.uint32)
     for i in range(len(indptr) - 1):
-        if _repeats(indices[indptr[i] : indptr[i + 1]], seen, i + 1):
+        if _repeats(indices[indptr[i] : indptr[i + 1]], seen, uintp(i + 1)):
             return REPEATED_INDEX
     return FINE
 
@@ -304,10 +312,10 @@ def _unpack(settings: Array) -> tuple[int, float, float, float, float]:
     return int(settings[0]), settings[1], settings[2], settings[3], settings[4]
 
 
-@_compiled
 def train(
     rows: tuple,
     labels: Array,
+    costs: Array,
     order: Array,
     model: tuple,
     settings: Array,
@@ -317,33 +325,42 @@ def train(
     """One round for each row in `order`, in place. Returns how many were done, or OVERFLOW.
 
     `rows` is (data, indices, indptr, dense), with a sound `indptr`. Dense rows share one run of
-    indices. `trace` gets a line for each round, unless it has no rows.
+    indices. Each row's cost multiplies C, unless `costs` is empty. `trace` gets a line for each
+    round, unless it has no rows.
 
     `seen` is empty if the rows have passed `survey`, and then every round is done. Otherwise it
     has a zero for each column, and only the rounds of `_plain_rounds` are done.
     """
-    (_, _, _, dense), (bounds, weights, _, _), (rule, _, _, _, _) = rows, model, _unpack(settings)
-    n_views, n_scores, done = len(bounds) - 1, weights.shape[1], 0
-    if n_scores == 1 and rule != CONSENSUS and not dense and not len(trace):
-        done = _plain_rounds(rows, labels, order, model, settings, seen)
-    if len(seen) or done == len(order):
-        return done
-    scores, work = np.empty((2, n_views, n_scores)), np.zeros((6, n_views))
-    is_finite = _rounds(rows, labels, order[done:], model, settings, trace, scores, work)
-    return len(order) if is_finite else OVERFLOW
+    done = _plain_rounds(
+        rows, labels, costs, order[: 0 if len(trace) else None], model, settings, seen
+    )
+    rest = order[:0] if len(seen) else order[done:]
+    n_views, n_scores = len(model[0]) - 1, model[1].shape[1]
+    scores, work = np.empty((2, n_views, n_scores)), np.empty((6, n_views))
+    # Called even for no rows, so that the first fit compiles all that any input needs.
+    is_finite = _rounds(rows, labels, costs, rest, model, settings, trace, scores, work)
+    return done + len(rest) if is_finite else OVERFLOW
 
 
 @_bare
 def _plain_rounds(
-    rows: tuple, labels: Array, order: Array, model: tuple, settings: Array, seen: Array
+    rows: tuple,
+    labels: Array,
+    costs: Array,
+    order: Array,
+    model: tuple,
+    settings: Array,
+    seen: Array,
 ) -> int:
     """`_rounds` for two classes and sparse rows of one or two views: the same bits, sooner.
 
     It checks each row as it reads it, which spares a pass through memory, and stops before one
     that is bad or has its views' entries mixed. Returns the number of rounds done.
     """
-    (data, indices, indptr, _), (bounds, weights, sums, state) = rows, model
+    (data, indices, indptr, dense), (bounds, weights, sums, state) = rows, model
     rule, C, gamma, rate, one = _unpack(settings)
+    if dense or weights.shape[1] > 1 or rule == CONSENSUS:
+        return 0
     split, width, two = bounds[1], bounds[-1], len(bounds) - 2  # `two` is 0 if there is no view B
     for t in range(len(order)):
         _fetch_ahead(rows, labels, order, t)
@@ -358,10 +375,11 @@ def _plain_rounds(
         v = etaB * sign * (one * weights[width + two, 0] + scoreB)
         p, q = etaA**2 * (normA + one), etaB**2 * (normB + one)
         if u + v < 1 - NO_LOSS and p + q > EMPTY:
+            price = C * costs[i] if len(costs) else C
             if min(normA, normB) > EMPTY:
-                tau, delta = two_view_step(u, v, p, q, C, gamma, rule)
+                tau, delta = two_view_step(u, v, p, q, price, gamma, rule)
             else:
-                tau, delta = single_view_step(1 - (u + v), p + q, C, rule), 0.0
+                tau, delta = single_view_step(1 - (u + v), p + q, price, rule), 0.0
             if not abs(tau) + abs(delta) < 1e250:
                 return t
             if len(seen) and _repeats(indices[start:stop], seen, i + uintp(1)):
@@ -379,7 +397,7 @@ def _plain_rounds(
             if rate:
                 state[0] += 2 * rate * pushA * (u + p * pushA) / etaA
                 state[1] += 2 * rate * pushB * (v + q * pushB) / etaB
-                _project(state, 2)
+                _project(state, two + 1)
         state[-1] += 1
     return len(order)
 
@@ -388,6 +406,7 @@ def _plain_rounds(
 def _rounds(
     rows: tuple,
     labels: Array,
+    costs: Array,
     order: Array,
     model: tuple,
     settings: Array,
@@ -420,16 +439,17 @@ def _rounds(
 
         tau, has_loss = 0.0, margin < 1 - NO_LOSS and norm > EMPTY
         if has_loss:  # Algorithm 1 skips the other rounds
+            price = C * costs[i] if len(costs) else C
             if n_present < 2:  # a departure from (6): nobody has to agree with an absent view
-                tau = single_view_step(1 - margin, norm, C, rule)
+                tau = single_view_step(1 - margin, norm, price, rule)
                 for v in range(n_views):
                     delta[v] = 0.0
             elif rule == CONSENSUS:
                 for v in range(n_views):
                     gammas[v] = gamma if norms[v] > EMPTY else 0.0
-                tau = consensus_step(u, p, C, gammas, delta)
+                tau = consensus_step(u, p, price, gammas, delta)
             else:
-                tau, delta[0] = two_view_step(u[0], u[1], p[0], p[1], C, gamma, rule)
+                tau, delta[0] = two_view_step(u[0], u[1], p[0], p[1], price, gamma, rule)
                 delta[1] = -delta[0]
             if not abs(tau) + abs(delta[0]) < 1e250:
                 return False
@@ -453,7 +473,7 @@ def _rounds(
     return True
 
 
-@_bare
+@_inner
 def _record(
     row: tuple,
     model: tuple,
@@ -480,12 +500,13 @@ def _record(
     line[0], line[1], line[2], line[3] = _strongest(scores, state, -1), margin, tau, disagreement
 
 
-@_compiled
+@compiled(locals={"rows": _ROWS})
 def train_one(
     data: Array,
     indices: Array,
     indptr: Array,
     label: int,
+    cost: float,
     settings: Array,
     bounds: Array,
     weights: Array,
@@ -509,6 +530,11 @@ def train_one(
                     return False
                 slot = (slot + 1) % len(table)
             table[slot] = j
-    rows, model = (data, indices, indptr, np.bool_(False)), (bounds, weights, sums, state)
-    labels, order, no_trace = np.full(1, label), np.zeros(1, np.intp), np.empty((0, 0))
-    return train(rows, labels, order, model, settings, no_trace, np.empty(0, np.uint32)) == 1
+    rows, model = (data, indices, indptr, False), (bounds, weights, sums, state)
+    integers, costs, n_views = np.empty(2, np.intp), np.empty(1), len(bounds) - 1
+    integers[0], integers[1], costs[0] = label, 0, cost
+    labels, order = integers[:1], integers[1:]
+    if _plain_rounds(rows, labels, costs, order, model, settings, np.empty(0, np.uint32)):
+        return True
+    scores, work = np.empty((2, n_views, weights.shape[1])), np.empty((6, n_views))
+    return _rounds(rows, labels, costs, order, model, settings, work[:0], scores, work)

@@ -19,12 +19,27 @@ from sklearn.utils.validation import check_is_fitted
 from marginbook import mathtext
 from marginbook.mathtext.features import pooled_features
 from marginbook.online import GrowingTwoViewPA
-from marginbook.validation import check_choice, check_count, check_sparse, restored_on_failure
+from marginbook.validation import (
+    check_choice,
+    check_count,
+    check_sparse,
+    check_weights,
+    restored_on_failure,
+)
 
 VIEWS = ("prose", "math")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _BATCH = 1000  # documents handled at one time, which bounds the strings and scratch arrays
-_LEARNER_PARAMETERS = ("C", "gamma", "eta", "zeta", "n_epochs", "random_state", "average")
+_LEARNER_PARAMETERS = (
+    "C",
+    "gamma",
+    "eta",
+    "zeta",
+    "n_epochs",
+    "random_state",
+    "average",
+    "class_weight",
+)
 
 
 def _words(prose: str) -> list[str]:
@@ -69,6 +84,8 @@ class MathTopicClassifier(ClassifierMixin, BaseEstimator):
         The number of columns of each view.
     n_jobs : int or None
         The number of joblib workers that parse.
+    class_weight : dict, "balanced" or None
+        As for `PassiveAggressive`. A dict may name topics that are still to come.
 
     Attributes
     ----------
@@ -101,10 +118,15 @@ class MathTopicClassifier(ClassifierMixin, BaseEstimator):
         kinds: Sequence[str] = mathtext.RICH_KINDS,
         n_features: int = 2**18,
         n_jobs: int | None = None,
+        class_weight: Any = None,
     ) -> None:
         self.C, self.gamma, self.eta, self.zeta, self.average = C, gamma, eta, zeta, average
         self.n_epochs, self.random_state = n_epochs, random_state
         self.kinds, self.n_features, self.n_jobs = kinds, n_features, n_jobs
+        self.class_weight = class_weight
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"class_weight": None} | state)
 
     def count(self, X: Any) -> sp.csr_matrix:
         """Hashed counts, ``[prose | math]``. Nothing is fitted, so they can serve every fold."""
@@ -149,20 +171,33 @@ class MathTopicClassifier(ClassifierMixin, BaseEstimator):
         part = 2 * np.repeat(np.arange(len(edges) - 1), np.diff(edges)) + is_math
         return values / np.sqrt(np.bincount(part, values**2))[part].clip(1e-300)
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Learn from scratch."""
-        return self._learn(X, y, fresh=True, method="fit")
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from scratch.
 
-    def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        A document's weight multiplies its hinge loss. It counts once in the idf, unless it is 0.
+        """
+        return self._learn(X, y, sample_weight, fresh=True, method="fit")
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Go on learning, in one pass. The idf takes these documents in first.
 
         A topic that the model has not met is added, so `classes` is never needed.
         """
         fresh = not hasattr(self, "learner_")
-        return self._learn(X, y, fresh, method="partial_fit", classes=classes)
+        return self._learn(X, y, sample_weight, fresh, method="partial_fit", classes=classes)
 
-    def _learn(self, X: Any, y: ArrayLike, fresh: bool, method: str, **more: Any) -> Self:
-        counts = self.count(X)
+    def _learn(
+        self, X: Any, y: ArrayLike, weights: Any, fresh: bool, method: str, **more: Any
+    ) -> Self:
+        counts = counted = self.count(X)
+        if weights is not None and not (weights := check_weights(weights, counts.shape[0])).all():
+            counted = counts[weights > 0]
         with restored_on_failure(self):
             if fresh:
                 self._columns = (tuple(self.kinds), self.n_features)
@@ -170,12 +205,12 @@ class MathTopicClassifier(ClassifierMixin, BaseEstimator):
                 self.learner_ = GrowingTwoViewPA(self.n_features)
             if counts.shape[1] == len(self._seen_in):  # otherwise `features` says what is wrong
                 self._seen_in = np.array(self._seen_in)
-                np.add.at(self._seen_in, counts.indices, 1)
-            self.n_documents_ += counts.shape[0]
+                np.add.at(self._seen_in, counted.indices, 1)
+            self.n_documents_ += counted.shape[0]
             self.learner_ = copy(self.learner_)
             for name in _LEARNER_PARAMETERS:
                 setattr(self.learner_, name, getattr(self, name))
-            getattr(self.learner_, method)(self.features(counts), y, **more)
+            getattr(self.learner_, method)(self.features(counts), y, sample_weight=weights, **more)
             self.classes_, self.eta_ = self.learner_.classes_, self.learner_.eta_
         return self
 
