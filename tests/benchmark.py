@@ -18,6 +18,7 @@ from marginbook.paths import ROOT
 
 SECTIONS = {
     "machine": measure.machine,
+    "topic": scale.new_topic,
     "compile": scale.compiling,
     "pass": online.one_pass,
     "row": online.one_row,

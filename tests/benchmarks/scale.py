@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -99,6 +100,22 @@ def stream(quick):
         f"row gives the time and the peak since the stream began. {MEMORY_NOTE}"
     )
     yield table([{"Posts so far": f"{n:,}"} | usage.cells() for n, usage in marks])
+
+
+def new_topic(quick):
+    """A post with a new topic, as the topics known grow."""
+    texts, _ = labelled_posts(quick=True)
+    counts, rows = MathTopicClassifier().count(texts[:400]), []
+    for n in (10, 20) if quick else (20, 200):
+        model = MathTopicClassifier(n_epochs=1).fit(counts[:n], range(n))
+        new = [seconds(partial(model.partial_fit, counts[k], [k])) for k in range(n, n + 16)]
+        known = [seconds(partial(model.partial_fit, counts[k], [0])) for k in range(n, n + 16)]
+        rows += [
+            {"Topics known": n, "Post": kind, "Mean": duration(np.mean(times))}
+            for kind, times in {"new topic": new, "known topic": known}.items()
+        ]
+    yield "`partial_fit` on one post, already counted, sixteen times. The labels are made up."
+    yield table(rows)
 
 
 def first_calls():

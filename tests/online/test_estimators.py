@@ -10,7 +10,7 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_class_weight_classifiers, parametrize_with_checks
 
 from marginbook import MultiViewPA, PassiveAggressive, TwoViewPA, programs
 from marginbook.online import GrowingTwoViewPA, two_view_step
@@ -25,9 +25,24 @@ def stream(n_classes=2, n=120, density=0.5):
     return X.astype(float), y
 
 
-@parametrize_with_checks([PassiveAggressive(), TwoViewPA(), MultiViewPA()])
+ONE_ROUND = "a row of weight 2 gets one round with twice the cap, and not two rounds"
+NOT_FOR_US = {
+    "check_sample_weight_equivalence_on_dense_data": ONE_ROUND,
+    "check_sample_weight_equivalence_on_sparse_data": ONE_ROUND,
+    "check_class_weight_classifiers": "it needs an intercept and many passes; see the next test",
+}
+
+
+@parametrize_with_checks(
+    [PassiveAggressive(), TwoViewPA(), MultiViewPA()], expected_failed_checks=lambda _: NOT_FOR_US
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("kind", [PassiveAggressive, TwoViewPA, MultiViewPA])
+def test_a_heavy_class_takes_nearly_every_prediction(kind):
+    check_class_weight_classifiers(kind.__name__, kind(fit_intercept=True, n_epochs=1000))
 
 
 def test_by_hand():

@@ -58,7 +58,8 @@ def read(setting: str, path: Any, options: Any) -> pd.DataFrame:
 
 def check_columns(table: pd.DataFrame, *, lists: bool = False, **settings: Any) -> None:
     """Each setting must name a column, or with `lists` a list of them; and none twice."""
-    choices, named_by = f"The columns are {_listed(table.columns)}", {}
+    choices = f"The columns are {_listed(table.columns)}"
+    named_by: dict[Any, str] = {}
     for setting, value in settings.items():
         if isinstance(value, list) != lists:
             example = [table.columns[0] if value is None else value] if lists else table.columns[0]

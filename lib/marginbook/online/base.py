@@ -96,12 +96,13 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
             random = check_random_state(self.random_state)
             X = check_matrix(self, X, reset=True)
             classes, labels = check_labels(y, X.shape[0])
+            is_weighted = sample_weight is not None or self.class_weight is not None
+            is_checked = n_epochs > 1 or len(classes) != 2 or is_weighted
+            X = check_entries(X) if is_checked else X  # else the pass checks as it goes
             self._start(classes)
             costs, kept = self._costs(labels, sample_weight)
             if not len(kept):
                 raise ValueError("every row has a weight of zero")
-            is_checked = n_epochs > 1 or len(classes) != 2 or len(kept) < len(labels)
-            X = check_entries(X) if is_checked else X  # else the pass checks as it goes
             for _ in range(n_epochs):
                 order = random.permutation(kept) if shuffle else kept
                 self._pass(self._model, X, labels, costs, order, is_checked)

@@ -26,7 +26,8 @@ _INSIDE = r"(?:&#?\w+;|(?![^\W\d_]{4})[^<>$`\[†‡\n\\{}%#]){1,30}+"
 _SCRIPT = rf"<su[bp]>(?:{_INSIDE}|<su[bp]>{_INSIDE}</su[bp]>){{1,3}}+</su[bp]>"
 # Its base is a number, a few letters, a function's name or a bracket; after a word it is a mark.
 _NUMBER = r"\d++(?:,\d{3}(?!\d))*+(?:\.\d++)?"
-_LETTERS = r"log|sin|cos|tan|&(?!nbsp|..?quo|amp|[lg]t)[A-Za-z]{2,7};|(?!i[st]|[bmw]e|[dst]o|o[fn]|u[ps])[^\W\d_]{1,2}"
+_ENTITY = r"&(?!nbsp|..?quo|amp|[lg]t)[A-Za-z]{2,7};"
+_LETTERS = rf"log|sin|cos|tan|{_ENTITY}|(?!i[st]|[bmw]e|[dst]o|o[fn]|u[ps])[^\W\d_]{{1,2}}"
 _BRACKET = r"\((?:(?![^\W\d_]{4})[^()<$\n]){1,40}\)"
 _BASE = rf"(?:{_NUMBER})?(?:{_LETTERS})|{_NUMBER} ?|{_BRACKET}"
 _AFTER_FORMULA = re.compile(rf"(?<=[^\s$\\])\$((?:{_SCRIPT})++)")

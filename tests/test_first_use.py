@@ -1,0 +1,81 @@
+"""The loops compile once for every type of input, say so once, and need nowhere to write."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+
+import marginbook
+from marginbook import MultiViewPA, PassiveAggressive, TwoViewPA
+from marginbook.online import loops
+
+STEP = """
+from marginbook.online import two_view_step, loops
+print(*two_view_step(0, 0, 1, 1, 10, 0), loops.single_view_step(1.0, 4.0, 9.0, 0))
+"""
+
+
+def run(code, **variables):
+    kept = {k: v for k, v in os.environ.items() if k not in ("MARGINBOOK_QUIET", "NUMBA_CACHE_DIR")}
+    environment = kept | {name: str(value) for name, value in variables.items()}
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+
+def test_it_says_once_that_it_is_compiling(tmp_path):
+    first, second = (run(STEP, NUMBA_CACHE_DIR=tmp_path) for _ in range(2))
+    assert first.stderr.count("marginbook is compiling") == 1 and second.stderr == ""
+    assert first.stdout == second.stdout == "0.5 0.0 0.25\n"
+
+
+def test_it_can_be_kept_quiet(tmp_path):
+    assert run(STEP, NUMBA_CACHE_DIR=tmp_path, MARGINBOOK_QUIET=1).stderr == ""
+    assert any(tmp_path.rglob("*.nbi"))
+
+
+def test_it_works_where_nothing_can_be_written(tmp_path):
+    # Files stand where the folders would go, since permissions do not stop an administrator.
+    package, home = tmp_path / "marginbook", tmp_path / "home"
+    source = Path(marginbook.__file__).parent
+    shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
+    for path in [home, *(file.parent / "__pycache__" for file in package.rglob("__init__.py"))]:
+        path.touch()
+    fit = "from marginbook import M3MDC; print(M3MDC().fit([[0], [1]], [[0], [1]]).predict([[1]]))"
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], home)
+    done = run(STEP + fit, PYTHONPATH=tmp_path, **homes)
+    assert done.stdout == "0.5 0.0 0.25\n[[1]]\n"
+    assert done.stderr.count("\n") == 1 and "set NUMBA_CACHE_DIR" in done.stderr
+
+
+def forms(X):
+    for kind in (np.float64, np.float32, np.float16, np.int64, np.uint8, bool):
+        for is_writeable in (True, False):
+            dense = [
+                X.astype(kind),
+                np.asfortranarray(X, kind),
+                X.astype(kind).repeat(2, 1)[:, ::2],
+            ]
+            for array in dense:
+                array.flags.writeable = is_writeable
+            yield from dense
+            for index in (np.int32, np.int64) if kind != np.float16 else ():
+                rows = sp.csr_array(X.astype(kind))
+                rows.indices, rows.indptr = rows.indices.astype(index), rows.indptr.astype(index)
+                for array in (rows.data, rows.indices, rows.indptr):
+                    array.flags.writeable = is_writeable
+                yield rows
+
+
+def test_one_compilation_serves_every_online_model_and_type_of_input():
+    X, y = np.array([[1, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 1]]), [0, 1, 2]
+    for model in (PassiveAggressive(), TwoViewPA(average=True), MultiViewPA(trace=True)):
+        expected = model.set_params(shuffle=False).fit(X[[0, 1, 2, 0]], [*y, 0]).coef_
+        for rows, row in zip(forms(X), forms(X[:1]), strict=True):
+            model.fit(rows, y, sample_weight=np.ones(3, np.float32)).partial_fit(row, [0])
+            assert (model.coef_ == expected).all() and len(model.predict(rows)) == 3
+    for loop in (loops._plain_rounds, loops._rounds, loops.train_one, loops.survey):
+        assert len(loop.signatures) == 1, loop.signatures
