@@ -11,20 +11,20 @@ dependencies:
   - scipy>=1.14
   - scikit-learn>=1.8
   - numba>=0.62
-  - pandas>=2.2.2
+  - pandas>=3.0
   - joblib>=1.4
   - threadpoolctl>=3.5
   - tqdm>=4.66.2
   - nltk>=3.9.1
   # data sets and readers
   - pip>=23
-  - requests>=2.32.2
+  - requests>=2.33
   - urllib3>=2.6.3
-  - charset-normalizer>=3.4
+  - chardet>=7.4.3
   - openpyxl>=3.1
   # running the book
   - cvxpy>=1.6
-  - matplotlib-base>=3.9
+  - matplotlib-base>=3.10.7
   - seaborn-base>=0.13
   - ipykernel>=6.29
   - ipywidgets>=8.1

@@ -270,7 +270,23 @@ def test_a_very_long_arff_value(read):
 @pytest.mark.parametrize("word", ["x", "thé", "Алгебра", "数学", "Příliš"])
 def test_tiny_unicode_files_read_in_silence(read, word, encoding, mark):
     with warnings.catch_warnings(action="error"):
-        assert read(f"{mark}a\n{word}\n".encode(encoding)).a.tolist() == [word]
+        assert read(f"{mark}name\n{word}\n".encode(encoding)).name.tolist() == [word]
+
+
+@pytest.mark.parametrize(
+    "name", ["x²", "€", "“q”", "±x", "λ₁", "класс", "数量", "اسم", "😀", "ID3"]
+)
+@pytest.mark.parametrize("cell", ["é", "€5", "<é;é;>", "∑", "—", "abc"])
+def test_utf_8_is_never_taken_for_another_encoding(read, name, cell):
+    with warnings.catch_warnings(action="error"):
+        assert read(f"{name},n\n{cell},1\n").to_dict("list") == {name: [cell], "n": [1]}
+
+
+@pytest.mark.filterwarnings("ignore:.*Windows-1252")
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_only_accent_may_be_in_the_last_row(read, encoding):
+    content = "name,n\n" + f"{'tea' * 100},1\n" * 1000 + "café,2\n"
+    assert read(content.encode(encoding)).name.iloc[-1] == "café"
 
 
 @pytest.mark.parametrize("row", ["£5,10%", "?,?", "½,°C"])

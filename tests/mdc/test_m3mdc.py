@@ -93,7 +93,9 @@ def test_tasks_follow_the_pairs():
 @pytest.mark.parametrize("shape", [(80, 3), (200, 900)])
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_every_sparse_form_gives_one_model(shape, kernel):
-    A = sparse.random_array(shape, density=0.3 if shape[1] < 9 else 0.02, rng=0, format="csr")
+    A = sparse.random_array(
+        shape, density=0.3 if shape[1] < 9 else 0.02, random_state=0, format="csr"
+    )
     labels = np.resize(Y, (shape[0], 2))
     long = A.copy()
     long.indices, long.indptr = A.indices.astype(np.int64), A.indptr.astype(np.int64)

@@ -21,7 +21,7 @@ G = rng.normal(size=(N, 4))
 SCORES = G @ rng.normal(size=(4, 5)) + rng.normal(size=(N, 5))
 Y = np.column_stack([SCORES[:, :3].argmax(axis=1), SCORES[:, 3:].argmax(axis=1)])
 PAY, TIME = np.round(5e4 + 15e3 * G[:, 0]), np.round(1.7e9 + 1e7 * G[:, 1])
-WORDS = sparse.random_array((N, 400), density=0.02, rng=0).toarray()
+WORDS = sparse.random_array((N, 400), density=0.02, random_state=np.random.default_rng(0)).toarray()
 exact = np.vectorize(Fraction, otypes=[object])
 
 

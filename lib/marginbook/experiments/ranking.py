@@ -48,7 +48,7 @@ class Leaderboard:
         """Mean ± sd (rank) for each data set and method, above a row of mean ranks."""
         if digits is None:
             digits = 3 if self.scores.abs().max(axis=None) <= 1 else 1
-        cells = self.scores.groupby("data", sort=False).agg(mean_sd, digits=digits)
+        cells = self.scores.groupby("data", sort=False).agg(lambda folds: mean_sd(folds, digits))
         cells[self.ranks.columns] += self.ranks.map(" ({:g})".format)
         cells.loc["Mean rank"] = self.mean_ranks.map("{:.2f}".format)
         return cells.rename_axis(index="data set", columns=None)

@@ -18,7 +18,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 import pandas as pd
 
 from marginbook.datasets.readers.arff_files import arff_table
@@ -32,7 +32,8 @@ _PACKED: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _DAMAGED = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 _NOT_TEXT = (b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF", b"\x1f\x8b", b"7z\xbc")
 # A second Latin code page here would be taken for small files in Windows-1252.
-_ENCODINGS = ["utf_8", "cp1252", *(f"utf_{n}{end}" for n in (16, 32) for end in ("", "_le", "_be"))]
+_ENCODINGS = ["utf-8", "utf-8-sig", "cp1252"]
+_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
 
 def _own_csv() -> Any:
@@ -114,17 +115,15 @@ def read_table(
             return typed_frame(*find_table(rows, header), text, missing, decimal, None)
         if data.startswith(_NOT_TEXT):
             raise ValueError("this is not a text file: save the table as CSV or as xlsx")
-        content, assumed = _decode(data, encoding)
-        if assumed == "cp1252" and not content.isascii():
+        used = encoding or _encoding(data)
+        content = _decode(data, used)
+        if not encoding and used == "Windows-1252" and not content.isascii():
             warnings.warn(
                 f"{path.name} was read as Windows-1252 (cp1252), and not as Unicode. If its "
                 'letters look wrong, pass encoding=, such as "cp1250" or "cp1251"',
                 stacklevel=2,
             )
-        lines = _lines(content)
-        if len(lines) == 1 and assumed in ("utf_16_le", "utf_16_be"):
-            raise ValueError(f'as {assumed} it has no line end: pass encoding=, such as "utf-8"')
-        lines = ["" if number in skip else line for number, line in enumerate(lines, 1)]
+        lines = ["" if number in skip else line for number, line in enumerate(_lines(content), 1)]
         first = next((line.strip() for line in lines if line.strip()[:1] not in ("", "%")), "")
         if suffix == ".arff" or first.lower().startswith("@relation"):
             return arff_table(lines)
@@ -157,24 +156,15 @@ def _unpack(data: bytes, path: Path) -> tuple[bytes, str]:
     return data, suffix
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
-    """The text, and the encoding that was assumed if none was given."""
-    if encoding is None:
-        # It scores text as prose, which a table is not. So no score rules an encoding out, and the
-        # sample is the start of the header: a body full of symbols would count against UTF-8.
-        match = charset_normalizer.from_bytes(
-            data,
-            steps=1,
-            chunk_size=16,
-            threshold=float("inf"),
-            cp_isolation=_ENCODINGS,
-            preemptive_behaviour=False,
-        ).best()
-        if match is None:
-            raise ValueError('this is not Unicode or Windows-1252: pass encoding=, as "cp1250"')
-        return str(match), match.encoding
+def _encoding(data: bytes) -> str:
+    # A table's only accent may be in its last row. Control characters make chardet name nothing.
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    return found["encoding"] or "utf-8"
+
+
+def _decode(data: bytes, encoding: str) -> str:
     try:
-        return data.decode(encoding), None
+        return data.decode(encoding)
     except LookupError:
         raise ValueError(f"encoding={encoding!r} is not an encoding that Python knows") from None
     except UnicodeDecodeError as error:
