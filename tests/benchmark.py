@@ -23,6 +23,7 @@ SECTIONS = {
     "pass": online.one_pass,
     "row": online.one_row,
     "mdc": mdc.against_peers,
+    "raw": mdc.raw_and_weighted,
     "wide": mdc.wide,
     "formulas": formulas.against_latexml,
     "rows": scale.mdc_rows,
