@@ -86,10 +86,12 @@ def test_saved_models_predict_and_go_on_learning(release):
     cases = joblib.load(FOLDER / f"{release}-models.joblib")
     cases += joblib.load(FOLDER / f"{release}-objects.joblib")["models"]
     assert len(cases) >= 18
-    for model, X, y, expected in cases:
-        assert_allclose(answers(model, X, y), expected, atol=1e-9, err_msg=repr(model))
+    for place, (model, X, y, expected) in enumerate(cases):
+        # Not repr(model): scikit-learn cannot always print what a later version of it saved.
+        name = f"model {place}, a {type(model).__name__}"
+        assert_allclose(answers(model, X, y), expected, atol=1e-9, err_msg=name)
         again = pickle.loads(pickle.dumps(model))
-        assert_allclose(answers(again, X, y), answers(model, X, y), err_msg=repr(model))
+        assert_allclose(answers(again, X, y), answers(model, X, y), err_msg=name)
 
 
 @pytest.mark.parametrize("release", RELEASES)
