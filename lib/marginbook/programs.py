@@ -95,6 +95,31 @@ def multi_view(
     return [_value(W) for W in new]
 
 
+def confidence_weighted(
+    w: np.ndarray, variances: np.ndarray, x: np.ndarray, y: int, r: float, offset: float = 0.0
+) -> np.ndarray:
+    """AROW's step in w, for the score w·x + offset: ½ Σ (wᵢ − wᵢ′)²/σᵢ + hinge²/2r."""
+    new = cp.Variable(len(w))
+    movement = cp.sum_squares((new - w) / np.sqrt(variances)) / 2
+    hinge = cp.pos(1 - y * (new @ x + offset))
+    _solve(cp.Minimize(movement + cp.square(hinge) / (2 * r)), tol=_TIGHT)
+    return _value(new)
+
+
+def best_trust(
+    scores: np.ndarray, labels: np.ndarray, low: float, high: float
+) -> tuple[np.ndarray, float]:
+    """The fixed trust in a range that has the least total log loss in hindsight, and that loss.
+
+    `scores` is (rounds, views, classes), and each round's label is a place in its last axis.
+    """
+    trust = cp.Variable(scores.shape[1], bounds=[low, high])
+    leads = scores - scores[np.arange(len(labels)), :, labels][:, :, None]  # over the true class
+    z = sum(trust[v] * leads[:, v] for v in range(scores.shape[1]))
+    loss = _solve(cp.Minimize(cp.sum(cp.log_sum_exp(z, axis=1))))
+    return _value(trust), loss
+
+
 # M3MDC. As on the poster, W is (d, m) here, a column for each task: the transpose of `coef_`.
 
 

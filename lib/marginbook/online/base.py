@@ -80,6 +80,10 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         """The checked parameters of a round."""
         raise NotImplementedError
 
+    def _adapts(self) -> bool:
+        """Whether the model is to learn how far to trust each view."""
+        return False
+
     def _n_scores(self, n_classes: int) -> int:
         if n_classes < 2:
             raise ValueError("y has only one class; to start from one, give partial_fit `classes`")
@@ -106,6 +110,8 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
             for _ in range(n_epochs):
                 order = random.permutation(kept) if shuffle else kept
                 self._pass(self._model, X, labels, costs, order, is_checked)
+                self._settings[-1] = 0  # a score for a row that was learned earns no trust
+            self._settings[-1] = 1
         return self
 
     def partial_fit(
@@ -178,6 +184,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
                 model.weights,
                 model.sums,
                 model.state,
+                model.trust,
             )
         except (AttributeError, KeyError, TypeError, ValueError):
             return False
@@ -195,7 +202,8 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         self._layout = bounds, eta, average, _ = self._read_layout()
         weights = np.zeros(self._shape(bounds[-1] + len(eta), len(classes)))
         sums = np.zeros(weights.shape if average else (0, weights.shape[1]))
-        self._model = Model(np.array(bounds), weights, sums, np.array([*eta, 0.0]))
+        trust = np.outer([len(eta), 0], np.ones(len(eta) * self._adapts()))
+        self._model = Model(np.array(bounds), weights, sums, np.array([*eta, 0.0]), trust)
         self._traces: tuple = ()
         self._set_classes(classes)
         self._read_parameters()
@@ -229,12 +237,12 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _read_parameters(self) -> None:
-        if self._read_layout() != self._layout:
+        if self._read_layout() != self._layout or self._adapts() != bool(self._model.trust.size):
             raise ValueError(
-                "the views, eta, average and fit_intercept cannot change while a model is "
+                "the views, eta, adapt, average and fit_intercept cannot change while a model is "
                 "learning; call fit to start again"
             )
-        self._settings = np.array([*self._step(), self.fit_intercept], dtype=float)
+        self._settings = np.array([*self._step(), self.fit_intercept, 1], dtype=float)
         is_plain = not check_choice("trace", self.trace, (True, False))
         is_plain &= not hasattr(self, "feature_names_in_")
         self._checked = self._round_parameters(self) if is_plain else None
@@ -255,7 +263,9 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         """Entries that are not yet checked can raise half-way, so only `fit` may leave them so."""
         rows, size, start = as_rows(X), self._rows_per_call(X), 0
         seen = np.zeros(0 if is_checked else X.shape[1], dtype=np.uint32)
-        width = len(loops.TRACED) + len(model.bounds) - 1
+        width = (
+            len(loops.TRACED) + len(model.eta) + len(model.trust[0]) * (1 + model.weights.shape[1])
+        )
         trace = np.zeros((len(order) if self.trace else 0, width))
         while start < len(order):
             part = slice(start, start + size)
@@ -287,8 +297,12 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def intercept_(self) -> np.ndarray:
-        """The constant in `decision_function`: the views' intercepts, weighted by η."""
-        return self.view_weights_ @ self._mean_weights(slice(self.n_features_in_, None))
+        """The constant in `decision_function`: the views' intercepts, each times its vote."""
+        return self._votes() @ self._mean_weights(slice(self.n_features_in_, None))
+
+    def _votes(self) -> np.ndarray:
+        """What multiplies each view's score: its η, times its trust where that is learned."""
+        return self.view_weights_ * (self._model.trust[0] if self._model.trust.size else 1)
 
     @property
     def view_weights_(self) -> np.ndarray:
@@ -308,27 +322,31 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
 
         The columns are ``row``, ``label``, ``predicted``, ``mistake``, ``margin``, ``loss``,
         ``tau``, ``disagreement``, ``eta`` (the first view's weight), and ``eta_1``, ``eta_2``…
-        for the later views. With `average`, ``predicted`` and ``mistake`` use the mean weights.
+        for the later views. With `adapt`, so do ``trust``, ``trust_1``… With `average`,
+        ``predicted`` and ``mistake`` use the mean weights.
         """
         if not getattr(self, "_traces", ()):
             raise AttributeError("trace_ needs a model that was fitted with trace=True")
         row, label, predicted, numbers = map(np.concatenate, zip(*self._traces, strict=True))
-        etas = ["eta", *(f"eta_{v}" for v in range(1, len(self.view_weights_)))]
-        frame = pd.DataFrame(numbers, columns=[*loops.TRACED[1:], *etas])
+        views = ["", *(f"_{v}" for v in range(1, len(self.view_weights_)))]
+        kinds = ["eta", "trust"] if self._model.trust.size else ["eta"]
+        names = [*loops.TRACED[1:], *(kind + view for kind in kinds for view in views)]
+        frame = pd.DataFrame(numbers[:, : len(names)], columns=names)
         frame.insert(1, "loss", np.maximum(0, 1 - frame["margin"]))
         labels = {"row": row, "label": label, "predicted": predicted, "mistake": label != predicted}
         return pd.concat([pd.DataFrame(labels), frame], axis=1)
 
     def scaled_weights(self, columns: ArrayLike) -> np.ndarray:
-        """What a unit in each of these columns adds to each score: its weights times its η."""
-        eta, columns = self.view_weights_, np.asarray(columns)
+        """What a unit in each of these columns adds to each score: weight × η × any trust."""
+        votes, columns = self._votes(), np.asarray(columns)
         views = np.searchsorted(self._model.bounds, columns, side="right") - 1
-        return eta[views, None] * self._mean_weights(columns)
+        return votes[views, None] * self._mean_weights(columns)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Σᵥ ηᵥ wᵥ·xᵥ, of shape (rows,) for two classes and otherwise (rows, classes).
 
-        To predict without a view, leave its columns at zero.
+        With `adapt`, each term is multiplied by its view's trust. To predict without a view,
+        leave its columns at zero.
         """
         check_is_fitted(self)
         columns, X = used_columns(check_entries(check_matrix(self, X, reset=False)))

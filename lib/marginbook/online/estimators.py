@@ -6,6 +6,9 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from marginbook.online import loops
 from marginbook.online.base import OnlineClassifier, Step
@@ -148,7 +151,7 @@ class TwoViewPA(OnlineClassifier):
         return [0, split, n_features], [eta, 1 - eta]
 
     def _step(self) -> Step:
-        return Step(RULES[check_choice("rule", self.rule, RULES)], *_prices(self))
+        return Step(RULES[check_choice("rule", self.rule, RULES)], *_prices(self, self.zeta))
 
     @property
     def eta_(self) -> float:
@@ -181,7 +184,7 @@ class GrowingTwoViewPA(TwoViewPA):
         if not new:
             return
         classes, places = check_labels([*self.classes_.tolist(), *new])
-        bounds, weights, sums, state = self._model
+        bounds, weights, sums, state, _ = self._model
         self._shape(len(weights), len(classes))  # refuses too many
         self._model = Model(bounds, widened(weights, places), widened(sums, places), state.copy())
         self._set_classes(classes)
@@ -199,6 +202,10 @@ class MultiViewPA(OnlineClassifier):
     and takes no part in the median. With two views this is `TwoViewPA`. The remaining parameters
     are those of `PassiveAggressive`.
 
+    With `adapt`, η stays fixed and the model predicts with softmax(Σᵥ aᵥ ηᵥ wᵥ·xᵥ). Before it
+    learns from a row, the trust a takes an AdaGrad step down the log loss of that prediction.
+    The weights w ignore a, so a view that has lost its trust goes on learning, and can win it back.
+
     Parameters
     ----------
     view_sizes : sequence of int or None
@@ -209,7 +216,10 @@ class MultiViewPA(OnlineClassifier):
         The views' weights at the start: positive, with sum 1. None means equal. Once they adapt,
         each stays above 0.02 divided by the number of views.
     zeta : float or None
-        η moves in steps of 1/ζ. None holds it fixed.
+        η moves in steps of 1/ζ. None holds it fixed, and so does `adapt`.
+    adapt : bool
+        Learn how far to trust each view, and give `predict_proba`. `fit` learns the trust in its
+        first pass alone, since later passes score rows that it has learned.
 
     Examples
     --------
@@ -217,9 +227,13 @@ class MultiViewPA(OnlineClassifier):
     >>> model = MultiViewPA(view_sizes=[2, 1, 1], n_epochs=10, random_state=0).fit(X, y)
     >>> model.predict(X).tolist()
     ['a', 'b', 'c']
+    >>> X, y = [[1, 1], [-1, 1], [1, -1], [-1, -1]] * 5, [1, 0] * 10  # the second view is no use
+    >>> first, second = MultiViewPA(adapt=True).partial_fit(X, y).trust_
+    >>> bool(first > second)
+    True
     """
 
-    _round_parameters = attrgetter("view_sizes", "gamma", "eta", "zeta", *_SHARED)
+    _round_parameters = attrgetter("view_sizes", "gamma", "eta", "zeta", "adapt", *_SHARED)
 
     def __init__(
         self,
@@ -236,11 +250,19 @@ class MultiViewPA(OnlineClassifier):
         fit_intercept: bool = False,
         trace: bool = False,
         class_weight: Any = None,
+        adapt: bool = False,
     ) -> None:
         self.view_sizes, self.C, self.gamma, self.eta, self.zeta = view_sizes, C, gamma, eta, zeta
+        self.adapt = adapt
         super().__init__(
             n_epochs, shuffle, random_state, average, fit_intercept, trace, class_weight
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"adapt": False} | state)
+
+    def _adapts(self) -> bool:
+        return check_choice("adapt", self.adapt, (True, False))
 
     def _views(self, n_features: int) -> tuple[list[int], list[float]]:
         if self.view_sizes is None:
@@ -259,12 +281,44 @@ class MultiViewPA(OnlineClassifier):
         return bounds, eta
 
     def _step(self) -> Step:
-        return Step(loops.CONSENSUS, *_prices(self))
+        return Step(loops.CONSENSUS, *_prices(self, None if self.adapt else self.zeta))
 
     @property
     def eta_(self) -> np.ndarray:
         """Each view's current weight."""
         return self.view_weights_
+
+    @property
+    def trust_(self) -> np.ndarray:
+        """How far each view is trusted. It starts at the number of views, and can fall to 0.01."""
+        check_is_fitted(self)
+        if not self._model.trust.size:
+            raise AttributeError(
+                "this model has no trust, because it was fitted without adapt=True"
+            )
+        return self._model.trust[0].copy()
+
+    @property
+    def trace_scores_(self) -> np.ndarray:
+        """With `adapt` and `trace`, ηᵥ wᵥ·xᵥ before each round: (rounds, views, classes).
+
+        Of two classes, the first always scores 0.
+        """
+        n_views, n_scores = len(self.trust_), self._model.weights.shape[1]
+        if not self._traces:
+            raise AttributeError("trace_scores_ needs a model that was fitted with trace=True")
+        lines = np.concatenate([numbers[:, -n_views * n_scores :] for *_, numbers in self._traces])
+        return np.pad(
+            lines.reshape(-1, n_views, n_scores), [(0, 0), (0, 0), (int(n_scores == 1), 0)]
+        )
+
+    @available_if(lambda model: model.adapt or hasattr(model, "trust_"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """With `adapt`, each class's probability: the softmax of `decision_function`."""
+        scores = self.decision_function(X)
+        if not hasattr(self, "trust_"):
+            raise ValueError("this model was fitted without adapt=True; fit it again")
+        return softmax(np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores, axis=1)
 
 
 def _half(n_features: int) -> int:
@@ -273,6 +327,6 @@ def _half(n_features: int) -> int:
     return n_features // 2
 
 
-def _prices(model: TwoViewPA | MultiViewPA) -> tuple[float, float, float]:
-    rate = 0.0 if model.zeta is None else 1 / check_number("zeta", model.zeta, 0)
+def _prices(model: TwoViewPA | MultiViewPA, zeta: float | None) -> tuple[float, float, float]:
+    rate = 0.0 if zeta is None else 1 / check_number("zeta", zeta, 0)
     return check_number("C", model.C, 0), check_number("gamma", model.gamma, 0, closed=True), rate

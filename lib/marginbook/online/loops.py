@@ -2,13 +2,15 @@
 
 They share a module because numba's disk cache does not notice edits in other modules.
 
-A model with V views, d columns and K score columns (one for two classes) is four arrays:
+A model with V views, d columns and K score columns (one for two classes) is five arrays:
 
 - ``bounds`` (V + 1): view v owns the columns from ``bounds[v]`` up to ``bounds[v + 1]``.
 - ``weights`` (d + V, K): a row for each column of X, then one for each view's constant feature.
 - ``sums``: like ``weights``, each change times the rounds before it. The mean of the weights over
   all rounds is then ``weights - sums / rounds``. It has no rows when nothing is averaged.
 - ``state`` (V + 1): each view's weight η, then the number of rounds so far.
+- ``trust`` (2, V): how far each view is trusted, and the sum of its squared gradients. It has no
+  columns when trust is not learned.
 """
 
 from typing import Any
@@ -30,7 +32,9 @@ OVERFLOW = -1
 LARGEST = 1e50  # larger inputs could overflow a step
 EMPTY = 1e-100  # a view with no more squared norm than this is absent
 NO_LOSS = 1e-9  # a repeated row comes back with a margin of 1, give or take rounding
-TRACED = ("predicted", "margin", "tau", "disagreement")  # a trace row: these, then each η
+TRUST = 0.01, 1000.0  # its range. With a floor of 0, all the classes could tie.
+# A line of a trace: these, each η, and where trust is learned each view's trust and its scores.
+TRACED = ("predicted", "margin", "tau", "disagreement")
 
 # The one type of rows that the loops are compiled for. `inputs.as_rows` makes it.
 _ROWS = types.Tuple(
@@ -155,6 +159,33 @@ def _project(eta: Array, n_views: int) -> None:
         n_free, shift = count, (total + floor * (n_views - count) - 1) / count
     for v in range(n_views):
         eta[v] = _clip(eta[v] - shift, floor, 1 - floor * (n_views - 1))
+
+
+@_inner
+def _trust_step(
+    scores: Array, eta: Array, trust: Array, label: int, cost: float, odds: Array
+) -> None:
+    """One AdaGrad step down the log loss of softmax(Σ aᵥ ηᵥ sᵥ). `odds` is room to work in."""
+    n_views, n_scores = scores.shape
+    highest = 0.0 if n_scores == 1 else -np.inf  # of two classes, the first always scores 0
+    for c in range(n_scores):
+        odds[c] = 0.0
+        for v in range(n_views):
+            odds[c] += trust[0, v] * eta[v] * scores[v, c]
+        highest = max(highest, odds[c])
+    total = np.exp(-highest) if n_scores == 1 else 0.0
+    for c in range(n_scores):
+        odds[c] = np.exp(odds[c] - highest)
+        total += odds[c]
+    for v in range(n_views):
+        gain = 0.0  # the view's score for the true class, less the score that was expected
+        for c in range(n_scores):
+            gain += (
+                cost * eta[v] * scores[v, c] * ((c + (n_scores == 1) == label) - odds[c] / total)
+            )
+        trust[1, v] += gain * gain
+        if trust[1, v]:
+            trust[0, v] = _clip(trust[0, v] + n_views * gain / np.sqrt(trust[1, v]), *TRUST)
 
 
 def _hint(_: Any, array: Any, index: Any) -> Any:
@@ -308,7 +339,10 @@ def _fetch_ahead(rows: tuple, labels: Array, order: Array, t: int) -> None:
 
 @_inlined
 def _unpack(settings: Array) -> tuple[int, float, float, float, float]:
-    """The rule's code, C, γ, 1/ζ, and the constant feature: 1 with an intercept, else 0."""
+    """The rule's code, C, γ, 1/ζ, and the constant feature: 1 with an intercept, else 0.
+
+    A model with trust has one more setting, which is 0 while the trust is held fixed.
+    """
     return int(settings[0]), settings[1], settings[2], settings[3], settings[4]
 
 
@@ -357,7 +391,7 @@ def _plain_rounds(
     It checks each row as it reads it, which spares a pass through memory, and stops before one
     that is bad or has its views' entries mixed. Returns the number of rounds done.
     """
-    (data, indices, indptr, dense), (bounds, weights, sums, state) = rows, model
+    (data, indices, indptr, dense), (bounds, weights, sums, state, _) = rows, model
     rule, C, gamma, rate, one = _unpack(settings)
     if dense or weights.shape[1] > 1 or rule == CONSENSUS:
         return 0
@@ -415,9 +449,15 @@ def _rounds(
     work: Array,
 ) -> bool:
     """The rounds of any model, on checked rows. False if a step was not finite."""
-    (data, indices, indptr, dense), (bounds, weights, sums, state) = rows, model
+    (data, indices, indptr, dense), (bounds, weights, sums, state, trust) = rows, model
     rule, C, gamma, rate, one = _unpack(settings)
-    n_views, n_scores, scores = len(bounds) - 1, weights.shape[1], both_scores[0]
+    adapts = trust.size > 0 and settings[5] > 0
+    n_views, n_scores, scores, lag = (
+        len(bounds) - 1,
+        weights.shape[1],
+        both_scores[0],
+        both_scores[1],
+    )
     norms, u, p, gammas, delta, steps = work[0], work[1], work[2], work[3], work[4], work[5]
 
     for t in range(len(order)):
@@ -456,8 +496,14 @@ def _rounds(
             for v in range(n_views):
                 steps[v] = state[v] * (tau - delta[v])
 
+        if (len(trace) or adapts) and len(sums) and rounds:  # the mean weights are what predicts
+            _score(row, bounds, sums, one, lag, norms)
+            for v, c in np.ndindex(scores.shape):
+                scores[v, c] -= lag[v, c] / rounds
         if len(trace):
-            _record(row, model, one, both_scores, norms, u, tau, trace[t])
+            _record(scores, state, trust, norms, u, tau, gammas, trace[t])
+        if adapts:
+            _trust_step(scores, state, trust, labels[i], costs[i] if len(costs) else 1.0, lag[0])
         if has_loss:
             for side in range(min(n_scores, 2)):
                 c, direction = (true, sign) if side == 0 else (rival, -1.0)
@@ -475,29 +521,29 @@ def _rounds(
 
 @_inner
 def _record(
-    row: tuple,
-    model: tuple,
-    one: float,
-    both_scores: Array,
+    scores: Array,
+    eta: Array,
+    trust: Array,
     norms: Array,
     u: Array,
     tau: float,
+    votes: Array,
     line: Array,
 ) -> None:
     """Fill a line of the trace with what the model said before it learned from this row."""
-    (bounds, _, sums, state), scores, lag = model, both_scores[0], both_scores[1]
-    if len(sums) and state[-1]:  # an averaging model predicts with its mean weights
-        _score(row, bounds, sums, one, lag, norms)
-        for v, c in np.ndindex(scores.shape):
-            scores[v, c] -= lag[v, c] / state[-1]
-    margin, disagreement = 0.0, np.inf
+    (n_views, n_scores), margin, disagreement = scores.shape, 0.0, np.inf
     for v in range(len(u)):
         spread = 0.0  # the total distance to view v, which is least at the median
         for other in range(len(u)):
             spread += abs(u[other] - u[v]) * (norms[other] > EMPTY)
         margin, disagreement = margin + u[v], min(disagreement, spread)
-        line[len(TRACED) + v] = state[v]
-    line[0], line[1], line[2], line[3] = _strongest(scores, state, -1), margin, tau, disagreement
+        line[len(TRACED) + v] = votes[v] = eta[v]
+        if trust.size:
+            line[len(TRACED) + n_views + v] = trust[0, v]
+            votes[v] *= trust[0, v]
+            for c in range(n_scores):
+                line[len(TRACED) + 2 * n_views + v * n_scores + c] = eta[v] * scores[v, c]
+    line[0], line[1], line[2], line[3] = _strongest(scores, votes, -1), margin, tau, disagreement
 
 
 @compiled(locals={"rows": _ROWS})
@@ -512,6 +558,7 @@ def train_one(
     weights: Array,
     sums: Array,
     state: Array,
+    trust: Array,
 ) -> bool:
     """Check one CSR row and learn from it. False, with nothing changed, unless all is in order."""
     if not (len(indptr) == 2 and indptr[0] == 0 and indptr[1] == len(data) == len(indices)):
@@ -530,7 +577,7 @@ def train_one(
                     return False
                 slot = (slot + 1) % len(table)
             table[slot] = j
-    rows, model = (data, indices, indptr, False), (bounds, weights, sums, state)
+    rows, model = (data, indices, indptr, False), (bounds, weights, sums, state, trust)
     integers, costs, n_views = np.empty(2, np.intp), np.empty(1), len(bounds) - 1
     integers[0], integers[1], costs[0] = label, 0, cost
     labels, order = integers[:1], integers[1:]

@@ -18,6 +18,7 @@ class Model(NamedTuple):
     weights: Any  # an array, or `Blocks`
     sums: Any
     state: np.ndarray
+    trust: np.ndarray = np.empty((2, 0))
 
     @property
     def eta(self) -> np.ndarray:
@@ -82,7 +83,7 @@ def used_columns(X: Any) -> tuple[np.ndarray, Any]:
 def draft(model: Model, columns: np.ndarray) -> Iterator[Model]:
     """A copy of the model for these columns of X alone. It is written back whole or not at all."""
     rows = np.r_[columns, model.bounds[-1] : len(model.weights)]
-    parts = (model.weights, rows), (model.sums, rows[: len(model.sums)]), (model.state, ...)
+    parts = [*zip(model[1:], (rows, rows[: len(model.sums)], ..., ...), strict=True)]
     old = [np.array(whole[index], order="C") for whole, index in parts]
     new = [part.copy() for part in old]
     yield Model(np.searchsorted(columns, model.bounds), *new)
