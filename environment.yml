@@ -42,4 +42,5 @@ dependencies:
   - pip:
       - latex2mathml>=3.81  # conda-forge's is older, and reads some formulas differently
       - textblob>=0.19  # conda-forge's is older
+      - turbohtml>=1.16.5  # not on conda-forge
       - --editable .

@@ -4,9 +4,11 @@ from marginbook._moved import old_modules
 from marginbook.datasets.cache import DataUnavailable
 from marginbook.datasets.loading import load, missing, published
 from marginbook.datasets.math_se import TOPICS
+from marginbook.datasets.readers.document_files import read_document, read_documents
 from marginbook.datasets.readers.mat_files import read_mat
 from marginbook.datasets.readers.stackexchange import read_stackexchange
 from marginbook.datasets.readers.table_files import read_table
+from marginbook.datasets.readers.tag_columns import split_tags
 
 __all__ = [
     "TOPICS",
@@ -14,9 +16,12 @@ __all__ = [
     "load",
     "missing",
     "published",
+    "read_document",
+    "read_documents",
     "read_mat",
     "read_stackexchange",
     "read_table",
+    "split_tags",
 ]
 
 __getattr__ = old_modules(__name__, __path__)

@@ -1,1 +1,1 @@
-"""Readers of the files that users bring: tables, MATLAB files and Stack Exchange dumps."""
+"""Readers of the files that users bring: tables, MATLAB files, documents and dumps of posts."""

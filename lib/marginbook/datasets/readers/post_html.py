@@ -43,7 +43,12 @@ def post_text(row: dict[str, str]) -> str:
     """The title, which is plain text, and the body, which is HTML. Code goes in backticks."""
     body = _COMMENT.sub("", _NOTICE.sub("", row.get("body", "").replace("\r\n", "\n")))
     body = _CONTAINER.sub(lambda m: m[1] if _DELIMITED.match(m[1]) else rf"\({m[1]}\)", body)
-    body = _CODE.sub("`", _FENCE.sub("\n```\n", body))
+    body = plain_text(_CODE.sub("`", _FENCE.sub("\n```\n", body)))
+    return re.sub(r"\n\s*\n", "\n\n", f"{row.get('title', '')}\n\n{body}").strip()
+
+
+def plain_text(body: str) -> str:
+    """Simple HTML without its tags and entities. Powers and indices become formulas."""
     body, scripts = _TAG.subn(lambda tag: f"<{tag[1]}su{tag[2].lower()}>", body)
     body = _INLINE.sub("", _BLOCK.sub("\n", _LINKED_MARK.sub(" ", body)))
     if scripts:
@@ -51,8 +56,7 @@ def post_text(row: dict[str, str]) -> str:
         body = _SCRIPTED.sub(_latex, body)
         body = re.sub(r"(?<=\S)<su[bp]>", " ", body)  # a footnote's mark stays apart from its word
         body = _TAG.sub("", body)
-    body = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), body)
-    return re.sub(r"\n\s*\n", "\n\n", f"{row.get('title', '')}\n\n{body}").strip()
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), body)
 
 
 def _latex(found: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""`read_table`: find a file's format and encoding, and split it into rows of cells."""
+"""`read_table`: find a file's format, and split it into rows of cells."""
 
 import bz2
 import contextlib
@@ -8,7 +8,6 @@ import itertools
 import json
 import lzma
 import re
-import warnings
 import zipfile
 import zlib
 from collections import Counter
@@ -18,10 +17,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import chardet
 import pandas as pd
 
 from marginbook.datasets.readers.arff_files import arff_table
+from marginbook.datasets.readers.decoding import NOT_TEXT, decode
 from marginbook.datasets.readers.mat_files import mat_table
 from marginbook.datasets.readers.table_cells import Row, find_table, is_number, tidy, typed_frame
 from marginbook.datasets.readers.workbooks import sheet_rows
@@ -30,10 +29,6 @@ __all__ = ["read_table"]
 
 _PACKED: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _DAMAGED = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
-_NOT_TEXT = (b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF", b"\x1f\x8b", b"7z\xbc")
-# A second Latin code page here would be taken for small files in Windows-1252.
-_ENCODINGS = ["utf-8", "utf-8-sig", "cp1252"]
-_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
 
 def _own_csv() -> Any:
@@ -113,17 +108,10 @@ def read_table(
         if data.startswith(b"PK\x03\x04"):
             rows = [row for row in sheet_rows(data, sheet) if row.line not in skip]
             return typed_frame(*find_table(rows, header), text, missing, decimal, None)
-        if data.startswith(_NOT_TEXT):
+        if data.startswith(NOT_TEXT):
             raise ValueError("this is not a text file: save the table as CSV or as xlsx")
-        used = encoding or _encoding(data)
-        content = _decode(data, used)
-        if not encoding and used == "Windows-1252" and not content.isascii():
-            warnings.warn(
-                f"{path.name} was read as Windows-1252 (cp1252), and not as Unicode. If its "
-                'letters look wrong, pass encoding=, such as "cp1250" or "cp1251"',
-                stacklevel=2,
-            )
-        lines = ["" if number in skip else line for number, line in enumerate(_lines(content), 1)]
+        lines = decode(data, encoding, path.name).split("\n")
+        lines = ["" if number in skip else line for number, line in enumerate(lines, 1)]
         first = next((line.strip() for line in lines if line.strip()[:1] not in ("", "%")), "")
         if suffix == ".arff" or first.lower().startswith("@relation"):
             return arff_table(lines)
@@ -154,30 +142,6 @@ def _unpack(data: bytes, path: Path) -> tuple[bytes, str]:
             raise ValueError(f"the archive holds {len(names)} files: unpack it, and read one")
         return archive.read(names[0]), Path(names[0]).suffix.lower()
     return data, suffix
-
-
-def _encoding(data: bytes) -> str:
-    # A table's only accent may be in its last row. Control characters make chardet name nothing.
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    return found["encoding"] or "utf-8"
-
-
-def _decode(data: bytes, encoding: str) -> str:
-    try:
-        return data.decode(encoding)
-    except LookupError:
-        raise ValueError(f"encoding={encoding!r} is not an encoding that Python knows") from None
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise ValueError(f"line {line} is not {encoding} text: pass another encoding=") from None
-
-
-def _lines(content: str) -> list[str]:
-    if "\0" in content:
-        line = content.count("\n", 0, content.index("\0")) + 1
-        raise ValueError(f"line {line} holds a zero byte, as text does not: is encoding= needed?")
-    content = re.sub(r"\r\r\n|\r\n?", "\n", content)
-    return content.replace("\ufeff", "").rstrip("\x1a").split("\n")
 
 
 def _split(lines: list[str], sep: str) -> Iterator[Row]:

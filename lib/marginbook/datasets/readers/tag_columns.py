@@ -1,0 +1,60 @@
+"""`split_tags`: several tags in each cell of a table's column."""
+
+import ast
+import contextlib
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+
+def split_tags(column: Iterable[Any], *, sep: str | None = None) -> list[list[str]]:
+    """The tags of each row, without repeats. A blank cell has none.
+
+    Parameters
+    ----------
+    column : Series or list
+        Lists, or text in one of the forms ``a, b``, ``a;b``, ``a|b``, ``<a><b>`` and ``["a"]``.
+    sep : str, optional
+        What separates the tags. Needed if that is ``" "``, or if the column has several marks.
+
+    Examples
+    --------
+    >>> split_tags(["Algebra; Counting & Probability", None, "Geometry"])
+    [['Algebra', 'Counting & Probability'], [], ['Geometry']]
+    """
+    if isinstance(column, str | pd.DataFrame) or sep == "":
+        raise ValueError('pass one column, such as table["tags"], and a sep= that is not empty')
+    cells = [cell if pd.api.types.is_list_like(cell) else _text(cell) for cell in column]
+    texts = [cell for cell in cells if isinstance(cell, str) and cell]
+    forms = {sep} if sep else {form for text in texts for form in _forms(text)}
+    if len(forms) > 1:
+        raise ValueError(f"the tags are written with each of {sorted(forms)}: pass sep=")
+    form = forms.pop() if forms else ","
+    rows = (_split(cell, form) if isinstance(cell, str) else cell for cell in cells)
+    return [[*dict.fromkeys(filter(None, map(_text, row)))] for row in rows]
+
+
+def _text(value: Any) -> str:
+    whole = isinstance(value, float) and value.is_integer()  # numbers in a column with gaps
+    return "" if pd.isna(value) is True else str(int(value) if whole else value).strip()
+
+
+def _forms(text: str) -> Iterable[str]:
+    if enclosed := re.fullmatch(r"""<.*>|\[.*\]|\(['"].*\)|\{['"].*\}""", text, re.S):
+        return ["<>" if enclosed[0][0] == "<" else "[]"]
+    return "|" if text[0] == text[-1] == "|" else re.findall(r"[,;|\n]", text)
+
+
+def _split(text: str, form: str) -> Iterable[Any]:
+    if form not in ("<>", "[]") or not _forms(text or "-"):
+        return text.split(None if form == " " else form)
+    if form == "<>":
+        return re.split(r">[\s,]*<", text[1:-1])
+    text = re.sub(r"(?<=[^\s,\[]')\s+(?=')", ",", text)  # NumPy prints no commas
+    for parse in (json.loads, ast.literal_eval):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return [*parse(text)]
+    return text[1:-1].split(",")
