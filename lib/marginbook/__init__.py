@@ -8,11 +8,12 @@ from marginbook._moved import old_modules
 if TYPE_CHECKING:
     from marginbook.mdc import M3MDC, M3MDCCV
     from marginbook.online import MultiViewPA, PassiveAggressive, TwoViewPA
-    from marginbook.topics import MathTopicClassifier
+    from marginbook.topics import MathTagger, MathTopicClassifier
 
 __all__ = [
     "M3MDC",
     "M3MDCCV",
+    "MathTagger",
     "MathTopicClassifier",
     "MultiViewPA",
     "PassiveAggressive",
@@ -22,6 +23,7 @@ __all__ = [
 _HOMES = {
     "M3MDC": "mdc",
     "M3MDCCV": "mdc",
+    "MathTagger": "topics",
     "MathTopicClassifier": "topics",
     "MultiViewPA": "online",
     "PassiveAggressive": "online",

@@ -34,7 +34,8 @@ NOT_FOR_US = {
 
 
 @parametrize_with_checks(
-    [PassiveAggressive(), TwoViewPA(), MultiViewPA()], expected_failed_checks=lambda _: NOT_FOR_US
+    [PassiveAggressive(), TwoViewPA(), MultiViewPA(), MultiViewPA(adapt=True)],
+    expected_failed_checks=lambda _: NOT_FOR_US,
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

@@ -12,11 +12,11 @@ from marginbook.mathtext.documents import check_documents
 from marginbook.mathtext.kinds import (
     DEFAULT_KINDS,
     PAPER_KINDS,
-    TREE_KINDS,
     Kinds,
     Part,
     check_kinds,
-    ngrams,
+    features_of,
+    features_with_nodes,
     parts_of,
 )
 from marginbook.mathtext.latex.parser import parse
@@ -33,11 +33,7 @@ def _parts(latex: str) -> list[Part]:
 
 
 def _extract(latex: str, kinds: Kinds) -> tuple[str, ...]:
-    parts = [] if kinds == ("ngram",) else _parts(latex)
-    features: list[str] = []
-    for kind in kinds:
-        features += ngrams(latex) if kind == "ngram" else [f for f, _ in TREE_KINDS[kind](parts)]
-    return tuple(features)
+    return tuple(features_of(latex, [] if kinds == ("ngram",) else _parts(latex), kinds))
 
 
 def _extract_all(formulas: list[str], kinds: Kinds) -> list[tuple[str, ...]]:
@@ -164,13 +160,10 @@ def feature_sources(latex: str, kinds: Iterable[str] = DEFAULT_KINDS) -> dict[st
     >>> feature_sources("(x+y)^2", ["combination"])
     {'(power)(plus)(cn)2': '(x + y)^2', '(plus)(ci)x(ci)y': 'x + y'}
     """
-    kinds, parts = check_kinds(kinds), parts_of(parse(latex))
-    texts = readable([node for node, _, _ in parts])
+    kinds, tree = check_kinds(kinds), parse(latex)
+    texts = readable([*tree.walk()])
     sources: dict[str, str] = {}
-    for kind in kinds:
-        if kind == "ngram":
-            sources.update((gram, gram.removeprefix("(tex)")) for gram in ngrams(latex))
-        else:
-            for feature, node in TREE_KINDS[kind](parts):
-                sources.setdefault(feature, texts[id(node)])
+    for feature, node in features_with_nodes(latex, tree, kinds):
+        is_gram = feature.startswith("(tex)") and "ngram" in kinds
+        sources.setdefault(feature, feature.removeprefix("(tex)") if is_gram else texts[id(node)])
     return sources

@@ -17,7 +17,7 @@ Found = Iterator[tuple[str, Node]]
 
 _LATEX_TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|\S")
 _LONGEST_LABEL = 40  # a label recurs in its neighbours' features, which must stay linear in size
-_SMALL = 7  # nodes in a formula that is a feature as a whole
+SMALL = 7  # nodes in a formula that is a feature as a whole
 #: A word in the Unicode name of a letter, and the small and capital letter that stand for its kind.
 _ALPHABETS = {"DOUBLE": "𝕒𝔸", "SCRIPT": "𝒶𝒜", "FRAKTUR": "𝔞𝔄", "BLACK": "𝔞𝔄", "BOLD": "𝐚𝐀"}
 _ALPHABETS["GREEK"] = "αΓ"
@@ -25,14 +25,28 @@ _ALPHABETS["GREEK"] = "αΓ"
 
 def parts_of(tree: Node) -> list[Part]:
     """Every node with its heads, each before its children."""
-    parts, stack = [], [(tree, _head(tree))]
-    while stack:
-        node, head = stack.pop()
-        heads = [*map(_head, node.children)]
-        parts.append((node, head, heads))
-        if heads:
-            stack += zip(node.children[::-1], heads[::-1], strict=True)
-    return parts
+    return [*map(part_of, tree.walk())]
+
+
+def part_of(node: Node) -> Part:
+    return node, _head(node), [*map(_head, node.children)]
+
+
+def features_of(latex: str, parts: list[Part], kinds: Kinds) -> list[str]:
+    """The features of a formula with these parts, kind by kind."""
+    features: list[str] = []
+    for kind in kinds:
+        features += ngrams(latex) if kind == "ngram" else [f for f, _ in TREE_KINDS[kind](parts)]
+    return features
+
+
+def features_with_nodes(latex: str, tree: Node, kinds: Kinds) -> Found:
+    """The same, each with its subexpression. For LaTeX tokens, that is the whole formula."""
+    parts = parts_of(tree)
+    for kind in kinds:
+        yield from (
+            ((g, tree) for g in ngrams(latex)) if kind == "ngram" else TREE_KINDS[kind](parts)
+        )
 
 
 def _head(node: Node) -> str:
@@ -97,7 +111,7 @@ def _typical(head: str) -> str:
 
 
 def _whole(parts: list[Part]) -> Found:
-    if len(parts) <= _SMALL:
+    if len(parts) <= SMALL:
         yield f"(math){parts[0][0]}", parts[0][0]
 
 
@@ -124,6 +138,8 @@ ALL_KINDS: Kinds = (*TREE_KINDS, "ngram")
 PAPER_KINDS: Kinds = ("single", "combination")
 #: The tree features that measure best. Each stands for a subexpression that a person can read.
 RICH_KINDS: Kinds = (*PAPER_KINDS, "operator", "edge", "alphabet", "whole")
+#: The kinds that look no further than a node and its children.
+FAMILY_KINDS: Kinds = (*PAPER_KINDS, "operator", "edge", "alphabet")
 #: What `MathVectorizer` uses unless told otherwise: trees and tokens together beat either alone.
 DEFAULT_KINDS: Kinds = (*RICH_KINDS, "ngram")
 

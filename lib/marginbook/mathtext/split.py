@@ -10,7 +10,7 @@ from marginbook.mathtext.latex.symbols import word_set
 _DISPLAYS = "equation|align|aligned|alignat|flalign|gather|multline|eqnarray|displaymath|math"
 _TABLES = "split|array|cases|[pbBvV]?matrix"
 _MARK = re.compile(
-    rf"\\begin\s*\{{((?:{_DISPLAYS}|{_TABLES})\*?)\}}|\\[\\$`(\[]|\$\$?|`+|<code>|<pre>"
+    rf"\\begin\s*\{{((?:{_DISPLAYS}|{_TABLES})\*?)\}}|\\[\\$`(\[]|\$\$?|``*|<code>|<pre>"
 )
 _CLOSERS = {"\\(": "\\)", "\\[": "\\]", "$$": "$$", "<code>": "</code>", "<pre>": "</pre>"}
 _BREAK = re.compile(r"\n[ \t\r]*\n")
@@ -42,7 +42,7 @@ def restore_backslashes(latex: str) -> str:
         )
         return command
 
-    return _EATEN.sub(restore, latex)
+    return latex if latex.isprintable() else _EATEN.sub(restore, latex)
 
 
 def split_document(text: str) -> tuple[str, list[str]]:
@@ -74,13 +74,22 @@ def split_document(text: str) -> tuple[str, list[str]]:
 
 def split_stretches(text: str) -> tuple[list[str], list[str]]:
     """The stretches of prose, and the formulas that stand between them."""
+    text, places = find_formulas(text)
+    starts = [0, *(after for *_, after in places)]
+    stretches = [text[start : place[0]] for start, place in zip(starts, places, strict=False)]
+    formulas = [restore_backslashes(text[start:end]).strip() for _, start, end, _ in places]
+    return [*stretches, text[starts[-1] :]], [formula for formula in formulas if formula]
+
+
+def find_formulas(text: str) -> tuple[str, list[tuple[int, int, int, int]]]:
+    """The text as it is read, and where each formula's opener, LaTeX and closer start and end."""
     if not isinstance(text, str):
         raise ValueError(f"a document must be a string, not {type(text).__name__}")
     if "\begin{" in text:
         text = text.replace("\begin{", restore_backslashes("\begin{"))
-    stretches, formulas = [], []
+    places = []
     unclosed: dict[str, int] = {}  # how far each closer is known to be missing: never search twice
-    prose_start = position = 0
+    position = 0
     while mark := _MARK.search(text, position):
         opener, position = mark[0], mark.end()
         if opener == "$":
@@ -103,11 +112,10 @@ def split_stretches(text: str) -> tuple[list[str], list[str]]:
             if opener not in ("`", "``") or not _is_quotation(text[position:end]):
                 position = end + len(closer)
             continue
-        formula = opener + text[position:end] + closer if mark[1] else text[position:end]
-        stretches.append(text[prose_start : mark.start()])
-        formulas.append(restore_backslashes(formula).strip())
-        prose_start = position = end + len(closer)
-    return [*stretches, text[prose_start:]], [formula for formula in formulas if formula]
+        before, after = mark.start(), end + len(closer)
+        places.append((before, before, after, after) if mark[1] else (before, position, end, after))
+        position = after
+    return text, places
 
 
 def _is_quotation(span: str) -> bool:

@@ -7,13 +7,14 @@ from marginbook.online.estimators import (
     PassiveAggressive,
     TwoViewPA,
 )
-from marginbook.online.steps import multi_view_step, two_view_step
+from marginbook.online.steps import confidence_step, multi_view_step, two_view_step
 
 __all__ = [
     "GrowingTwoViewPA",
     "MultiViewPA",
     "PassiveAggressive",
     "TwoViewPA",
+    "confidence_step",
     "multi_view_step",
     "two_view_step",
 ]

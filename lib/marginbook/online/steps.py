@@ -1,9 +1,11 @@
 """One round's closed-form solution, for use by hand. The training loop runs the same code."""
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from marginbook.online import loops
+from marginbook.online.confidence import TagWeights
 from marginbook.validation import check_choice, check_number
 
 RULES = {"exact": loops.EXACT, "clipped": loops.CLIPPED, "printed": loops.PRINTED}
@@ -63,3 +65,30 @@ def multi_view_step(u: ArrayLike, p: ArrayLike, C: float, gamma: float) -> tuple
     C, gamma = check_number("C", C, 0), check_number("gamma", gamma, 0, closed=True)
     delta = np.zeros(len(u))
     return loops.consensus_step(u, p, C, gamma * (p > loops.EMPTY), delta), delta
+
+
+def confidence_step(
+    w: ArrayLike, variances: ArrayLike, x: ArrayLike, y: int, r: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and their variances after one round of `MathTagger`, for one tag.
+
+    The tag's score is w·x − 1, and `y` is +1 if the row has the tag and −1 if not. The sums are in
+    single precision, as they are in the model.
+
+    Examples
+    --------
+    >>> confidence_step([0, 0], [1, 0.5], [1, 1], y=1, r=0.5)
+    (array([1. , 0.5]), array([0.5  , 0.375]))
+    """
+    w, variances, x = (np.asarray(part, dtype=float) for part in (w, variances, x))
+    is_sound = w.ndim == 1 and w.shape == variances.shape == x.shape
+    if not (is_sound and np.isfinite(w + variances + x).all() and (variances >= 0).all()):
+        raise ValueError(
+            "w, variances and x must be finite lists of one length, no variance below 0"
+        )
+    tag = TagWeights(len(w)).widened(1)
+    both = tag.blocks[0][:, :, 0]
+    both[:] = np.c_[w, variances]
+    has_tag = np.array([[check_choice("y", y, (1, -1)) == 1]])
+    tag.learn(sp.csr_matrix(x), has_tag, np.array([check_number("r", r, 0)]))
+    return both[:, 0].astype(float), both[:, 1].astype(float)

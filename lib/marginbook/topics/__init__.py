@@ -1,5 +1,7 @@
-"""From raw text to topics: the one place where mathtext meets online."""
+"""From raw text to topics or tags: the one place where mathtext meets online."""
 
-from marginbook.topics.classifier import VIEWS, MathTopicClassifier
+from marginbook.topics.classifier import MathTopicClassifier
+from marginbook.topics.tagger import MathTagger
+from marginbook.topics.views import VIEWS
 
-__all__ = ["VIEWS", "MathTopicClassifier"]
+__all__ = ["VIEWS", "MathTagger", "MathTopicClassifier"]

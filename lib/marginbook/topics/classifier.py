@@ -1,35 +1,20 @@
 """Classify math documents by topic, from their prose and their formulas."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.feature_extraction import FeatureHasher
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin
 
 from marginbook import mathtext
-from marginbook.mathtext.features import pooled_features
 from marginbook.online import GrowingTwoViewPA
-from marginbook.validation import (
-    check_choice,
-    check_count,
-    check_sparse,
-    check_weights,
-    restored_on_failure,
-)
+from marginbook.topics.evidence import ranked, weighed_terms
+from marginbook.topics.views import TextEstimator
+from marginbook.validation import check_count, check_weights, restored_on_failure
 
-VIEWS = ("prose", "math")
-_WORD = re.compile(r"[^\W\d_]{2,}")
-_BATCH = 1000  # documents handled at one time, which bounds the strings and scratch arrays
 _LEARNER_PARAMETERS = (
     "C",
     "gamma",
@@ -42,23 +27,7 @@ _LEARNER_PARAMETERS = (
 )
 
 
-def _words(prose: str) -> list[str]:
-    """The words of the prose, and each pair of neighbours."""
-    words = _WORD.findall(prose.lower())
-    return words + [f"{first} {second}" for first, second in pairwise(words)]
-
-
-def _hash(terms: Iterable[Iterable[str]], width: int) -> sp.csr_matrix:
-    return FeatureHasher(width, input_type="string", alternate_sign=False).transform(terms)
-
-
-def _count(documents: list[str], kinds: Sequence[str], width: int) -> sp.csr_matrix:
-    prose, formulas = zip(*map(mathtext.split_document, documents), strict=True)
-    views = map(_words, prose), pooled_features([*formulas], kinds)
-    return sp.hstack([_hash(terms, width) for terms in views], format="csr")
-
-
-class MathTopicClassifier(ClassifierMixin, BaseEstimator):
+class MathTopicClassifier(ClassifierMixin, TextEstimator):
     r"""An online classifier over a document's prose and its formulas, from raw strings.
 
     It runs `TwoViewPA`, but at its defaults the paper's agreement and adaptation are both off. It
@@ -131,49 +100,6 @@ class MathTopicClassifier(ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"class_weight": None} | state)
 
-    def count(self, X: Any) -> sp.csr_matrix:
-        """Hashed counts, ``[prose | math]``. Nothing is fitted, so they can serve every fold."""
-        width = check_count("n_features", self.n_features, 1, 2**26)
-        if sp.issparse(X):
-            return _check_counts(X, 2 * width)
-        documents = mathtext.check_documents(X)
-        if not documents:
-            raise ValueError("there are no documents")
-        batches = [documents[i : i + _BATCH] for i in range(0, len(documents), _BATCH)]
-        if len(batches) == 1:
-            return _count(documents, self.kinds, width)
-        parts = Parallel(self.n_jobs)(
-            delayed(_count)(batch, self.kinds, width) for batch in batches
-        )
-        return sp.vstack(parts, format="csr")
-
-    def features(self, X: Any, view: str | None = None) -> sp.csr_matrix:
-        """What the learner sees: the counts as tf-idf. With `view`, the other view is blank."""
-        check_is_fitted(self)
-        if (tuple(self.kinds), self.n_features) != self._columns:
-            raise ValueError("kinds and n_features have changed since this model was fitted")
-        if view is not None:
-            check_choice("view", view, VIEWS)
-        counts = self.count(X)
-        values = np.empty(counts.nnz)
-        for first in range(0, counts.shape[0], _BATCH):
-            edges = counts.indptr[first : first + _BATCH + 1]
-            span = slice(edges[0], edges[-1])
-            values[span] = self._weigh(counts.data[span], counts.indices[span], edges, view)
-        return sp.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
-
-    def _weigh(
-        self, counts: np.ndarray, columns: np.ndarray, edges: np.ndarray, view: str | None
-    ) -> np.ndarray:
-        """Tf-idf for the entries of the rows between `edges`, with each view at unit length."""
-        is_math, seen = columns >= self.n_features, self._seen_in[columns]
-        idf = np.where(seen > 0, 1 + np.log((1 + self.n_documents_) / (1 + seen)), 0)
-        values = (1 + np.log(counts)) * idf
-        if view is not None:
-            values *= is_math == (view == "math")
-        part = 2 * np.repeat(np.arange(len(edges) - 1), np.diff(edges)) + is_math
-        return values / np.sqrt(np.bincount(part, values**2))[part].clip(1e-300)
-
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from scratch.
 
@@ -202,14 +128,9 @@ class MathTopicClassifier(ClassifierMixin, BaseEstimator):
         if weights is not None and not (weights := check_weights(weights, counts.shape[0])).all():
             counted = counts[weights > 0]
         with restored_on_failure(self):
+            self._learn_idf(counted, fresh)
             if fresh:
-                self._columns = (tuple(self.kinds), self.n_features)
-                self._seen_in, self.n_documents_ = np.zeros(counts.shape[1], np.int64), 0
                 self.learner_ = GrowingTwoViewPA(self.n_features)
-            if counts.shape[1] == len(self._seen_in):  # otherwise `features` says what is wrong
-                self._seen_in = np.array(self._seen_in)
-                np.add.at(self._seen_in, counted.indices, 1)
-            self.n_documents_ += counted.shape[0]
             self.learner_ = copy(self.learner_)
             for name in _LEARNER_PARAMETERS:
                 setattr(self.learner_, name, getattr(self, name))
@@ -248,39 +169,6 @@ class MathTopicClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("the model knows only one topic, so there is no decision to explain")
         best, second = np.argsort(-self._scores([document], None)[0], kind="stable")[:2]
         weights = self.learner_.scaled_weights(row.indices)
-        lead = pd.Series(row.data * (weights[:, best] - weights[:, second]), index=row.indices)
-
-        terms = pd.DataFrame(self._terms(document), columns=["view", "evidence", "column", "times"])
-        share = terms["times"] / terms.groupby("column")["times"].transform("sum")  # of a collision
-        terms["weight"] = (share * terms["column"].map(lead)).astype(float)
-        found = terms.groupby(["view", "evidence"], as_index=False)["weight"].sum()
-        found = found[found["weight"] != 0]
-        found = found.sort_values("weight", key=lambda w: -w.abs().round(12), kind="stable")
-        found["favours"] = self.classes_[np.where(found["weight"] > 0, best, second)]
-        return found[: None if n is None else check_count("n", n)].reset_index(drop=True)
-
-    def _terms(self, document: str) -> Iterable[tuple[str, str, int, int]]:
-        """Each term of a document: its view, the text that it came from, its column and count."""
-        prose, formulas = mathtext.split_document(document)
-        sources: dict[str, str] = {}
-        for formula in reversed(formulas):
-            sources |= mathtext.feature_sources(formula, self.kinds)
-        views = _words(prose), pooled_features([formulas], self.kinds)[0]
-        for v, counts in enumerate(map(Counter, views)):
-            columns = _hash(([term] for term in counts), self.n_features).indices if counts else []
-            for (term, times), column in zip(counts.items(), columns, strict=True):
-                yield VIEWS[v], sources[term] if v else term, v * self.n_features + column, times
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
-
-
-def _check_counts(X: Any, width: int) -> sp.csr_matrix:
-    check_sparse(X)
-    X = sp.csr_matrix(X)
-    is_count = (X.data >= 1) & (X.data < np.inf)
-    if X.shape[1] != width or not X.has_canonical_format or not is_count.all():
-        raise ValueError("X must be documents, or the matrix that `count` makes of them")
-    return X
+        lead = row.data * (weights[:, best] - weights[:, second])
+        found = ranked(weighed_terms(document, self.kinds, row, lead), n)
+        return found.assign(favours=self.classes_[np.where(found["weight"] > 0, best, second)])

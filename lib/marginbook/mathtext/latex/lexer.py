@@ -16,11 +16,11 @@ FIRST_BOX = 0xF0000  # boxes are private-use characters, which latex2mathml pass
 
 _END = "(?![a-zA-Z])"
 _NOISE = re.compile(
-    rf"""(\\[\\%])(?:(?<=\\)\[\d[\d.]*[a-z]{{2}}\])? | (?<![\d%])%.*
+    rf"""(?=[\\%]) (?: (\\[\\%])(?:(?<=\\)\[\d[\d.]*[a-z]{{2}}\])? | (?<![\d%])%.*
     | \\(?:tag|label|(?:text)?color|[hv]space|[hv]?phantom|require|cline)\*?\s*{BRACED}
     | \\tag\s*\w | \\(?:hskip|m?kern|mskip)\s*-?[\d.]+\s*[a-z]{{2}}
     | \\(?:(?:re)?newcommand|def|DeclareMathOperator)\*?\s*\{{?\\[a-zA-Z]++\}}?
-      (?:\[\d\]|\#\d)*+\s*{BRACED}""",
+      (?:\[\d\]|\#\d)*+\s*{BRACED})""",
     re.VERBOSE,
 )
 _STYLED = re.compile(rf"{FONT}(?!\{{\s*[a-zA-Z]++\s*\}})({BRACED})")
@@ -34,7 +34,7 @@ _APPLIED_NAME = re.compile(
 )
 _DECIMALS = rf"\.(?:\d*+{PERIOD}|\d+)"
 _PIECE = re.compile(
-    rf"""[a-zA-Z]+ | [-+=](?![->=:/]) | [(),^_{{}}] | \d+(?:{_DECIMALS})?
+    rf"""(?=\S) (?: [a-zA-Z]+ | [-+=](?![->=:/]) | [(),^_{{}}] | \d+(?:{_DECIMALS})?
     | \\(?:begin\s*\{{(?:(?:sub)?array|tabular|alignat\*?|alignedat)\}}\s*\{{[^{{}}]*\}}
         | (?:begin|end)\s*\{{[^{{}}]*\}}
         | (?:left|right|middle|not|[bB]igg?[lrm]?){_END}\s*(?:\\[a-zA-Z]+|\\[{{}}|]|[^\s\\\w{{}}])
@@ -42,7 +42,7 @@ _PIECE = re.compile(
         | (?:{"|".join(sym.FONTS)}){_END}\*?\s*+(?:\{{\s*[a-zA-Z]++\s*\}}|[a-zA-Z])
         | (?:sqrt|x(?:right|left)arrow)\s*+\[)
     | {TEXT} | \\[a-zA-Z]+ | \\. | \.(?:\s?\.)+ | (?<![\w)}}]){_DECIMALS}
-    | <[=-]> | --?> | =/= | [:<>=]= | =[>:] | \S""",
+    | <[=-]> | --?> | =/= | [:<>=]= | =[>:] | \S)""",
     re.VERBOSE | re.DOTALL,
 )
 _CALCULUS = re.compile(r"\\[io]+nt|∫|\\wedge|(?:frac\s*\{+|/|\\over)\s*d|rm\W*d\b|\{d\}|\bd[xt]\b")

@@ -104,7 +104,12 @@ class Parser(OperandReader):
         self.depth += 1
         if self.depth > 2 * MAX_DEPTH:
             raise TooDeep
-        left = self.operand(floor)
+        kind, left = self.token
+        following = self.row[self.place + 1] if self.place + 1 < len(self.row) else END
+        if kind == "atom" and (following is END or following[0] == "infix"):  # half of all operands
+            self.place, self.token = self.place + 1, following
+        else:
+            left = self.juxtaposition() if kind in STARTS else self.operand(floor)
         signs = 0
         while self.token is not END:
             name, level = self.operator()
@@ -180,7 +185,7 @@ class Parser(OperandReader):
             if marks := self.marks():
                 relation = apply("subscript", relation, *marks)
             parts += [relation, self.expression(sym.RELATION)]
-        if parts[1].kind == "csymbol" and all(other == parts[1] for other in parts[3::2]):
+        if parts[1].kind == "csymbol" and parts[3::2].count(parts[1]) == len(parts) // 2 - 1:
             return Node("apply", parts[1].label, tuple(parts[::2]))
         return Node("apply", "chain", tuple(parts))
 
@@ -205,9 +210,9 @@ class Parser(OperandReader):
                 return parts[0] if len(parts) == 1 else apply("phrase", *parts)
 
     def operand(self, floor: int) -> Node:
-        """Whatever can stand before an operator: a product, or something that a prefix starts."""
+        """What can stand before an operator, other than a plain product: words, or a prefix."""
         kind, value = self.token
-        if kind in STARTS or kind == "word" and self.names_function():
+        if kind == "word" and self.names_function():
             return self.juxtaposition()
         if kind == "end":
             return error("missing-operand" if self.row else "empty")

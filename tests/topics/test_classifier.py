@@ -52,7 +52,7 @@ def test_a_corpus_with_one_view(posts):
 
 @pytest.mark.parametrize("batch", [1, 4, 1000])
 def test_features_are_scikit_learns_tfidf_of_each_view(model, monkeypatch, batch):
-    monkeypatch.setattr("marginbook.topics.classifier._BATCH", batch)
+    monkeypatch.setattr("marginbook.topics.views.BATCH", batch)
     posts = ["", *POSTS, "", ""]  # whole batches can be empty
     counts, features, fitted_on = model.count(posts), model.features(posts), model.count(POSTS)
     for view in (slice(2**12), slice(2**12, None)):
@@ -61,7 +61,7 @@ def test_features_are_scikit_learns_tfidf_of_each_view(model, monkeypatch, batch
 
 
 def test_counts_and_workers_change_nothing(model, monkeypatch):
-    monkeypatch.setattr("marginbook.topics.classifier._BATCH", 4)
+    monkeypatch.setattr("marginbook.topics.views.BATCH", 4)
     with joblib.parallel_config(backend="threading"):
         counts = small(n_jobs=2).count(POSTS)
     assert_array_equal(

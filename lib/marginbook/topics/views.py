@@ -1,0 +1,127 @@
+"""What the classifier and the tagger share: a document's prose and formulas, as hashed tf-idf."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from marginbook import mathtext
+from marginbook.mathtext.hashing import formula_hasher, hashes
+from marginbook.mathtext.kinds import Kinds, check_kinds
+from marginbook.validation import check_choice, check_count, check_sparse
+
+VIEWS = ("prose", "math")
+WORD = re.compile(r"[^\W\d_]{2,}")
+_ASCII_WORD = re.compile("[a-z][a-z]+")  # the same, and quicker, where it applies
+BATCH = 1000  # documents handled at one time, which bounds the strings and scratch arrays
+
+
+def with_pairs(words: list[str]) -> list[str]:
+    """The terms of the prose: its words, and then each pair of neighbours."""
+    return [*words, *map(" ".join, pairwise(words))]
+
+
+def columns_of(packed: bytes, width: int) -> np.ndarray:
+    """The column that ``FeatureHasher`` gives each of some `hashes`."""
+    return np.abs(np.frombuffer(packed, np.int32).astype(np.int64)) % width
+
+
+def _count(documents: list[str], kinds: Kinds, width: int) -> sp.csr_matrix:
+    views, hasher = (
+        list[bytes](),
+        formula_hasher(kinds),
+    )  # each document's prose, and then its formulas
+    for prose, formulas in map(mathtext.split_document, documents):
+        words = (_ASCII_WORD if prose.isascii() else WORD).findall(prose.lower())
+        views += hashes(with_pairs(words)), b"".join(map(hasher, formulas))
+    # Side by side, the views are one long row. Sorting it is quicker than sorting each document.
+    starts = np.arange(len(views) + 1) * width
+    places = columns_of(b"".join(views), width) + starts[:-1].repeat([len(v) // 4 for v in views])
+    places, counts = np.unique(places, return_counts=True)
+    parts = counts.astype(float), places % (2 * width), places.searchsorted(starts[::2])
+    return sp.csr_matrix(parts, shape=(len(documents), 2 * width))
+
+
+class TextEstimator(BaseEstimator):
+    """An estimator of raw strings. It counts their terms, and keeps a running idf."""
+
+    kinds: Sequence[str]
+    n_features: int
+    n_jobs: int | None
+    #: Whether a term that no training document had still counts in the length of its view.
+    _weighs_unseen = False
+
+    def count(self, X: Any) -> sp.csr_matrix:
+        """Hashed counts, ``[prose | math]``. Nothing is fitted, so they can serve every fold."""
+        width = check_count("n_features", self.n_features, 1, 2**26)
+        if sp.issparse(X):
+            return _check_counts(X, 2 * width)
+        documents, kinds = mathtext.check_documents(X), check_kinds(self.kinds)
+        if not documents:
+            raise ValueError("there are no documents")
+        batches = [documents[i : i + BATCH] for i in range(0, len(documents), BATCH)]
+        if len(batches) == 1:
+            return _count(documents, kinds, width)
+        parts = Parallel(self.n_jobs)(delayed(_count)(batch, kinds, width) for batch in batches)
+        return sp.vstack(parts, format="csr")
+
+    def features(self, X: Any, view: str | None = None) -> sp.csr_matrix:
+        """The counts as tf-idf, with each view at unit length. With `view`, the other is blank."""
+        check_is_fitted(self)
+        self._check_columns()
+        if view is not None:
+            check_choice("view", view, VIEWS)
+        counts = self.count(X)
+        values = np.empty(counts.nnz)
+        for first in range(0, counts.shape[0], BATCH):
+            edges = counts.indptr[first : first + BATCH + 1]
+            span = slice(edges[0], edges[-1])
+            values[span] = self._weigh(counts.data[span], counts.indices[span], edges, view)
+        return sp.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
+
+    def _weigh(
+        self, counts: np.ndarray, columns: np.ndarray, edges: np.ndarray, view: str | None
+    ) -> np.ndarray:
+        """Tf-idf for the entries of the rows between `edges`, with each view at unit length."""
+        is_math, seen = columns >= self.n_features, self._seen_in[columns]
+        idf = 1 + np.log((1 + self.n_documents_) / (1 + seen))
+        values = (1 + np.log(counts)) * (idf if self._weighs_unseen else idf * (seen > 0))
+        if view is not None:
+            values *= is_math == (view == "math")
+        part = 2 * np.repeat(np.arange(len(edges) - 1), np.diff(edges)) + is_math
+        return values / np.sqrt(np.bincount(part, values**2))[part].clip(1e-300)
+
+    def _check_columns(self) -> None:
+        if (tuple(self.kinds), self.n_features) != self._columns:
+            raise ValueError("kinds and n_features have changed since this model was fitted")
+
+    def _learn_idf(self, counts: sp.csr_matrix, fresh: bool) -> None:
+        """Take these documents in. The old arrays are left as they were."""
+        if fresh:
+            self._columns: tuple = (tuple(self.kinds), self.n_features)
+            self._seen_in, self.n_documents_ = np.zeros(counts.shape[1], np.int64), 0
+        self._check_columns()
+        self._seen_in = np.array(self._seen_in)
+        np.add.at(self._seen_in, counts.indices, 1)
+        self.n_documents_ += counts.shape[0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.target_tags.required = True
+        return tags
+
+
+def _check_counts(X: Any, width: int) -> sp.csr_matrix:
+    check_sparse(X)
+    X = sp.csr_matrix(X)
+    is_count = (X.data >= 1) & (X.data < np.inf)
+    if X.shape[1] != width or not X.has_canonical_format or not is_count.all():
+        raise ValueError("X must be documents, or the matrix that `count` makes of them")
+    return X
