@@ -173,9 +173,8 @@ class MathTagger(TextEstimator):
             columns, narrow = used_columns(rows[start : start + BATCH])
             scores = narrow.astype(np.float32) @ self._weights[columns]
             parts.append(scores.toarray() if sp.issparse(scores) else scores)
-        return np.vstack(parts)[:, self._order].astype(float) + OFFSET, rows @ (
-            self._seen_in > 0
-        ) > 0
+        is_known = rows @ (self._seen_in > 0) > 0
+        return np.vstack(parts)[:, self._order].astype(float) + OFFSET, is_known
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each document's score for each of the `classes_`. Without evidence it is −1."""
@@ -195,9 +194,8 @@ class MathTagger(TextEstimator):
         It never gives more tags than a training document had, so single labels stay single.
         """
         scores, is_known = self._scores(X)
-        is_given = (self._calibration.probabilities(scores) >= self._threshold()) & is_known[
-            :, None
-        ]
+        is_given = self._calibration.probabilities(scores) >= self._threshold()
+        is_given &= is_known[:, None]
         best = np.argsort(-scores, axis=1, kind="stable")[:, : self._most_tags]
         return [
             self.classes_[top[given[top]]].tolist()
@@ -214,9 +212,8 @@ class MathTagger(TextEstimator):
         said = self.predict(X)
         pairs = zip(said, check_tags(y, len(said)), strict=True)
         sizes = [(2 * len({*ours} & {*true}), len(ours) + len(true)) for ours, true in pairs]
-        right, total = (
-            check_weights(1 if sample_weight is None else sample_weight, len(said)) @ sizes
-        )
+        weights = check_weights(1 if sample_weight is None else sample_weight, len(said))
+        right, total = weights @ sizes
         return float(right / total) if total else 0.0
 
     def explain(self, document: str, tag: Any = None) -> Explanation:

@@ -33,10 +33,8 @@ def columns_of(packed: bytes, width: int) -> np.ndarray:
 
 
 def _count(documents: list[str], kinds: Kinds, width: int) -> sp.csr_matrix:
-    views, hasher = (
-        list[bytes](),
-        formula_hasher(kinds),
-    )  # each document's prose, and then its formulas
+    views: list[bytes] = []  # each document's prose, and then its formulas
+    hasher = formula_hasher(kinds)
     for prose, formulas in map(mathtext.split_document, documents):
         words = (_ASCII_WORD if prose.isascii() else WORD).findall(prose.lower())
         views += hashes(with_pairs(words)), b"".join(map(hasher, formulas))
