@@ -80,5 +80,5 @@ def test_the_manual_s_examples_run(capsys):
 
 def test_the_readme_example_runs():
     names = run_first_example("README.md")
-    assert names["topic"].tolist() == ["Number Theory"]
+    assert names["tags"] == ["Number Theory", "easy"]
     assert names["scores"].mean() > 0.65

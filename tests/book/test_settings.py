@@ -50,6 +50,25 @@ def test_a_wrong_path_says_where_it_led_and_what_is_there(tmp_path, monkeypatch)
     assert refusal(settings.folder, "SAVE_IN", "soil.csv").startswith("SAVE_IN: cannot save in")
 
 
+def test_a_folder_of_documents_is_read_only_where_one_is_allowed(tmp_path):
+    assert "holds no file that ends in" in refusal(
+        settings.read, "DOCS", tmp_path, {}, folders=True
+    )
+    (tmp_path / "a.txt").write_text("Let $x > 0$.")
+    assert settings.read("DOCS", tmp_path, {}, folders=True)["text"].tolist() == ["Let $x > 0$."]
+    assert refusal(settings.read, "DOCS", tmp_path, {"sheet": 1}, folders=True).endswith(
+        "'encoding'"
+    )
+    assert "there is no file" in refusal(settings.read, "DOCS", tmp_path, {})
+
+
+def test_doubtful_tags_name_the_setting_that_settles_them():
+    column = pd.Series(["a, b; c", "d"], [5, 7])
+    assert refusal(settings.tags, "TAGS", column, None).endswith("set TAGS_SEP")
+    assert refusal(settings.tags, "TAGS", column, 1).startswith("TAGS_SEP must be")
+    assert settings.tags("TAGS", column, ";").to_dict() == {5: ["a, b", "c"], 7: ["d"]}
+
+
 def test_a_model_replaces_another_only_when_asked(tmp_path):
     path = tmp_path / "soil.v2-table.joblib"
     saved = [settings.save_model(model, path) for model in "abc"]
@@ -74,12 +93,16 @@ def test_notebook_14_keeps_earlier_models_and_fits_on_all_rows(tmp_path, capsys)
     mine = pd.DataFrame({"problem": [f"Is $x_{{{n}}}^{n % 2}$ odd?" for n in rows], "zinc": rows})
     mine["subject"], mine["rock"] = np.array(["a", "b"])[rows % 2], np.where(rows < 12, "c", "d")
     mine.loc[::5, "rock"] = None
+    mine["tags"] = np.array(["<odd><small>", "<even>", None])[rows % 3]
     mine.to_csv(file := tmp_path / "mine.csv", index=False)
     (models := tmp_path / "models").mkdir()
     (earlier := models / "mine-topics.joblib").write_text("the reader's")
-    columns = {"TARGETS": ["rock", "subject"], "IGNORE": ["problem"]}
-    run_notebook_14(POSTS=file, TABLE=str(file), SAVE_IN=str(models), **columns)
+    columns = {"TARGETS": ["rock", "subject"], "IGNORE": ["problem", "tags"]}
+    columns |= {"BODY": "problem", "TAGS": "tags"}
+    run_notebook_14(POSTS=file, TABLE=str(file), DOCUMENTS=file, SAVE_IN=str(models), **columns)
     assert earlier.read_text() == "the reader's"
     assert joblib.load(models / "mine-topics-2.joblib").n_documents_ == 24
+    tagger = joblib.load(models / "mine-tags.joblib")
+    assert tagger.classes_.tolist() == ["even", "odd", "small"] and tagger.n_documents_ == 16
     printed = capsys.readouterr().out
     assert all(str(models / f"mine-{name}.joblib") in printed for name in ("topics-2", "table"))

@@ -6,7 +6,7 @@ Each function takes a setting's name with its value, so that a mistake is one li
 import io
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from inspect import signature
 from itertools import count
 from pathlib import Path
@@ -15,10 +15,10 @@ from typing import Any
 import joblib
 import pandas as pd
 
-from marginbook.datasets import read_table
+from marginbook.datasets import read_documents, read_table, split_tags
 from marginbook.paths import write_whole
 
-__all__ = ["SettingError", "check_columns", "folder", "read", "save_model"]
+__all__ = ["SettingError", "check_columns", "folder", "read", "save_model", "tags"]
 
 
 class SettingError(ValueError):
@@ -40,18 +40,24 @@ def _path(setting: str, value: Any) -> Path:
     return Path(os.path.abspath(os.path.expanduser(value)))
 
 
-def read(setting: str, path: Any, options: Any) -> pd.DataFrame:
-    """``read_table(path, **options)``, for the settings `setting` and `setting` + ``_OPTIONS``."""
-    file, known = _path(setting, path), list(signature(read_table).parameters)[1:]
+def read(setting: str, path: Any, options: Any, *, folders: bool = False) -> pd.DataFrame:
+    """``read_table(path, **options)``, for the settings `setting` and `setting` + ``_OPTIONS``.
+
+    With `folders`, the path may also be a folder, for `read_documents`.
+    """
+    file = _path(setting, path)
+    is_folder = folders and os.path.isdir(file)
+    reader: Callable[..., pd.DataFrame] = read_documents if is_folder else read_table
+    known = list(signature(reader).parameters)[1:]
     if not (isinstance(options, dict) and options.keys() <= set(known)):
         raise SettingError(f"{setting}_OPTIONS must be a dict with keys among {_listed(known)}")
     try:
-        if not os.path.isfile(file):
+        if not (is_folder or os.path.isfile(file)):
             near = next(place for place in [file, *file.parents] if os.path.isdir(place))
             start = "" if Path(path).is_absolute() else f"Relative paths start in {Path.cwd()}. "
             names = sorted(name for name in os.listdir(near) if name[0] != ".")
             raise ValueError(f"there is no file {file}. {start}{near} holds {_listed(names)}")
-        return read_table(file, **options)
+        return reader(file, **options)
     except (ValueError, OSError) as error:
         raise SettingError(f"{setting}: {error}") from None
 
@@ -71,6 +77,17 @@ def check_columns(table: pd.DataFrame, *, lists: bool = False, **settings: Any) 
             if name in named_by:
                 raise SettingError(f"{setting}: {name!r} is already in {named_by[name]}. {choices}")
             named_by[name] = setting
+
+
+def tags(setting: str, column: pd.Series, sep: Any) -> pd.Series:
+    """``split_tags(column, sep=sep)``, for the settings `setting` and `setting` + ``_SEP``."""
+    if not (sep is None or (isinstance(sep, str) and sep)):
+        raise SettingError(f'{setting}_SEP must be a mark in quotes, such as ";", or None')
+    try:
+        return pd.Series(split_tags(column, sep=sep), column.index, object)
+    except ValueError as error:
+        cause = str(error).replace("pass sep=", f"set {setting}_SEP")
+        raise SettingError(f"{setting}: {cause}") from None
 
 
 def folder(setting: str, path: Any) -> Path:
