@@ -1,4 +1,4 @@
-"""The ``marginbook`` command: ``reproduce``, ``redraw`` and ``fetch``."""
+"""The ``marginbook`` command: ``reproduce``, ``redraw``, ``handout`` and ``fetch``."""
 
 import argparse
 import signal
@@ -18,11 +18,11 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     reproduce = commands.add_parser("reproduce", help="run notebooks; write figures and tables")
     redraw = commands.add_parser("redraw", help="remake figures and tables from stored results")
+    which = "a number, name or path (default: all)"
     for command, writes, condition in [
         (reproduce, "notebooks/ and figures/", "that has all the data"),
         (redraw, "figures/", "if the style is the book's"),
     ]:
-        which = "a number, name or path (default: all)"
         command.add_argument("notebooks", nargs="*", metavar="notebook", help=which)
         where = f"where to write {writes} (default: in place in a checkout {condition}, or build/)"
         command.add_argument("--out", type=Path, metavar="DIR", help=where)
@@ -30,6 +30,9 @@ def _parser() -> argparse.ArgumentParser:
     redraw.add_argument("--style", action="append", metavar="FILE.mplstyle", help=sheet)
     redraw.add_argument("--column", type=float, metavar="INCHES", help="a narrow figure's width")
     redraw.add_argument("--page", type=float, metavar="INCHES", help="a wide figure's width")
+    handout = commands.add_parser("handout", help="write students' copies, without the answers")
+    handout.add_argument("notebooks", nargs="*", metavar="notebook", help=which)
+    handout.add_argument("--out", type=Path, metavar="DIR", required=True, help="where they go")
     fetch = commands.add_parser("fetch", help="put data sets in the cache, and check their hashes")
     fetch.add_argument("names", nargs="*", metavar="name", help="a data set (default: all)")
     return parser
@@ -53,8 +56,11 @@ def _fetch(names: Sequence[str]) -> bool:
 
 
 def _run(options: argparse.Namespace) -> bool:
-    from marginbook.book import runner
+    from marginbook.book import handouts, runner
 
+    if options.command == "handout":
+        handouts.write(options.notebooks, options.out)
+        return True
     if options.command == "reproduce":
         return runner.reproduce(options.notebooks, options.out)
     look = options.style, options.column, options.page

@@ -5,6 +5,7 @@ A notebook works through a `Chapter`. A script can call `show`, `table` and ``pl
 
 from marginbook.book import plots, settings
 from marginbook.book.chapter import Chapter
+from marginbook.book.checks import begin_handout, check
 from marginbook.book.claims import (
     BASES,
     MATHS,
@@ -51,6 +52,8 @@ __all__ = [
     "VERDICTS",
     "Chapter",
     "all_verdicts",
+    "begin_handout",
+    "check",
     "error",
     "figures_dir",
     "judge",

@@ -33,7 +33,7 @@ KERNEL_SETTINGS = {
     "MARGINBOOK_QUIET": "1",
 }
 #: A cell with one of these tags feeds no figure or table, so a redraw passes over it.
-NOT_REDRAWN = frozenset({"live", "answer", "widget"})
+NOT_REDRAWN = frozenset({"live", "answer", "check", "widget"})
 
 
 def select(wanted: Sequence[str]) -> list[Path]:
@@ -59,7 +59,8 @@ def gathers_verdicts(path: Path) -> bool:
     return path.name.startswith("00_")
 
 
-def _read(path: Path) -> nbformat.NotebookNode:
+def read(path: Path) -> nbformat.NotebookNode:
+    """The notebook in this file, which must be a valid one."""
     try:
         notebook = nbformat.read(path, as_version=4)
         nbformat.validate(notebook)
@@ -70,7 +71,7 @@ def _read(path: Path) -> nbformat.NotebookNode:
 
 def declared(path: Path) -> dict[str, Any]:
     """A notebook's metadata under "marginbook": its "data", "redraw" and "beside"."""
-    facts = _read(path).metadata.get("marginbook", {})
+    facts = read(path).metadata.get("marginbook", {})
     if not (isinstance(facts, dict) and isinstance(facts.get("data", []), list)):
         raise ValueError(f'{path.name}: declare data as "marginbook": {{"data": ["jura"]}}')
     return facts
@@ -108,7 +109,7 @@ def execute(
     Notebooks that are given the same `shared` folder compute each view of a `math_task` once.
     Another thread may set `stop`, which kills the kernel and raises ``CancelledError``.
     """
-    notebook, skipped = _read(path), NOT_REDRAWN if chapter["redraw"] else frozenset()
+    notebook, skipped = read(path), NOT_REDRAWN if chapter.get("redraw") else frozenset()
     client = NotebookClient(
         notebook,
         kernel_name="python3",
@@ -136,7 +137,7 @@ def execute(
             if "widget" in cell.metadata.get("tags", []):
                 cell.outputs = []  # a widget means nothing without its kernel
         client.shutdown_kernel = "graceful"
-    if chapter["redraw"]:
+    if chapter.get("redraw"):
         outputs = (output for _, cell in code for output in cell.outputs)
         sys.stderr.writelines(o.text for o in outputs if o.get("name") == "stderr")
     else:

@@ -1,0 +1,92 @@
+"""Students' copies, run as a student runs them: untouched, with wrong answers, and with ours.
+
+`wrong_answers/NN.toml` has, under each check's name, mistakes that a student might well make.
+"""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell
+
+from marginbook import datasets, paths
+from marginbook.book import checks, handouts, notebooks
+from marginbook.datasets import cache, catalogue
+
+BOOK = sorted(notebooks.select([]))
+EACH = [
+    pytest.param(path, id=path.name[:2], marks=() if path.name[:2] == "09" else pytest.mark.slow)
+    for path in BOOK
+]
+
+
+def run(copy, folder, data, monkeypatch):
+    """The code cells of a copy, after it has run offline with this cache."""
+    nbformat.write(copy, folder / "copy.ipynb")
+    monkeypatch.setenv("MARGINBOOK_DATA", str(data))
+    monkeypatch.delenv("MARGINBOOK_REQUIRE_DATA", raising=False)
+    notebooks.execute(folder / "copy.ipynb", folder, {}, "copy")
+    done = notebooks.read(folder / "notebooks" / "copy.ipynb")
+    return [cell for cell in done.cells if cell.cell_type == "code"]
+
+
+def said(cell):
+    assert not any(output.get("name") == "stderr" for output in cell.outputs), cell.outputs
+    return "".join(output.get("text", "") for output in cell.outputs)
+
+
+def exercises(path):
+    """The name of each check, its code, and our answer."""
+    code = [cell for cell in notebooks.read(path).cells if cell.cell_type == "code"]
+    for answer, check in zip(code, code[1:], strict=False):
+        if "check" in check.metadata.get("tags", []):
+            name = re.search(r"@book\.check.*?^def (\w+)", check.source, re.S | re.M)[1]
+            yield name, check.source, answer.source
+
+
+def without_downloads(path, folder):
+    """A cache that has the wheels alone."""
+    needed = [name for name in notebooks.data_named(path) if catalogue.find(name).kind == "wheel"]
+    if absent := cache.fetch([name for name in needed if name in datasets.missing()]):
+        pytest.skip(f"absent: {', '.join(absent)}")
+    (folder / "cache" / "wheels").mkdir(parents=True)
+    for name in needed:
+        for file in catalogue.find(name).files:
+            os.symlink(file, folder / "cache" / file.relative_to(paths.cache_dir()))
+    return folder / "cache"
+
+
+@pytest.mark.parametrize("path", EACH)
+def test_checks_refuse_the_stub_and_wrong_answers_and_accept_ours(path, tmp_path, monkeypatch):
+    copy, tries = handouts.copy_of(path), []
+    file = Path(__file__).with_name("wrong_answers") / f"{path.name[:2]}.toml"
+    wrong = tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+    assert list(wrong) == [name for name, *_ in exercises(path)] and all(wrong.values())
+    for name, check, ours in exercises(path):
+        for answer in [*wrong[name], ours]:
+            copy.cells += [new_code_cell(answer), new_code_cell(check)]
+            tries.append((answer, answer is ours))
+    cells = run(copy, tmp_path, without_downloads(path, tmp_path), monkeypatch)
+    untouched = cells[: len(cells) - 2 * len(tries)]
+    assert not any("was not run" in said(cell) for cell in untouched)
+    on_stubs = [said(cell) for cell in untouched if "check" in cell.metadata.get("tags", [])]
+    assert len(on_stubs) == len(wrong)
+    assert all(re.match(f"{checks.FAILED} (Give `|Write your code)", text) for text in on_stubs)
+    for (answer, is_ours), cell in zip(tries, cells[len(untouched) + 1 :: 2], strict=True):
+        print(answer.strip(), said(cell), sep="\n→ ")
+        if is_ours:
+            assert said(cell) == f"{checks.PASSED}\n"
+        else:  # and by an assertion of the check's own
+            assert said(cell).startswith(checks.FAILED)
+            assert not re.search("Give `|Write your code|Trying your|An assertion", said(cell))
+
+
+@pytest.mark.parametrize("path", EACH)
+def test_an_untouched_copy_runs_with_no_data_and_no_network(path, tmp_path, monkeypatch):
+    cells = run(handouts.copy_of(path), tmp_path, tmp_path / "empty", monkeypatch)
+    for cell in cells:
+        assert ("was not run" in said(cell)) == (checks.NEEDS in cell.source), cell.source
+        assert checks.PASSED not in said(cell)
