@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import nbformat
+from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode, v4
 
 from marginbook import paths
@@ -25,8 +26,9 @@ _STORED = """
 > Long experiments are not run again. Their results are read from the book, and a line says so. To
 > compute them yourself, change `redraw=True` to `redraw=False` below."""
 _BEGIN = "from marginbook.book import begin_handout\n\nbegin_handout()"
-_ANSWER = re.compile(r"\s*<details>\s*<summary>Answer</summary>.*?</details>", re.DOTALL)
+_ANSWER = re.compile(r"(?is)\s*<details[^>]*>\s*<summary>\s*(<\w+>)*Answer.*?</details>")
 _LINK = re.compile(r"(?<!!)\[([^\[\]]+)\]\(([\w./-]+\.(?:ipynb|md))(?:#[\w-]*)?\)")
+_python = TransformerManager().transform_cell  # a cell's magics, as plain Python
 
 
 def write(wanted: Sequence[str], out: Path) -> None:
@@ -80,8 +82,10 @@ def stub(answer: str, check: str) -> str:
 
     A function keeps its signature and docstring. A value keeps the comment that follows it.
     """
-    asked = asked_by(check)
-    outlines = {name: outline for name, outline in _outlines(answer) if name in asked}
+    asked, outlines = asked_by(check), dict[str, str]()
+    for name, outline in _outlines(_python(answer)):
+        if name in asked:
+            outlines.setdefault(name, outline)
     if unanswered := [name for name in asked if name not in outlines]:
         raise ValueError(f"its check asks for {', '.join(unanswered)}, which it does not define")
     gap = "\n\n\n" if any(text.startswith("def ") for text in outlines.values()) else "\n"
@@ -90,10 +94,11 @@ def stub(answer: str, check: str) -> str:
 
 def asked_by(check: str) -> list[str]:
     """The parameters of the function that a cell decorates with ``book.check``."""
-    for node in ast.parse(check).body:
-        decorators = node.decorator_list if isinstance(node, ast.FunctionDef) else []
-        if any(re.match(r"(\w+\.)?check\b", ast.unparse(decorator)) for decorator in decorators):
-            return [parameter.arg for parameter in node.args.args]  # type: ignore[attr-defined]
+    for node in ast.parse(_python(check)).body:
+        match node:
+            case ast.FunctionDef(args=arguments, decorator_list=[decorator]):
+                if re.match(r"(\w+\.)?check\b", ast.unparse(decorator)):
+                    return [parameter.arg for parameter in arguments.args]
     raise ValueError("the next code cell must check it, with @book.check")
 
 
