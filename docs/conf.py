@@ -1,21 +1,25 @@
 """The site's configuration. Its source folder is the whole checkout, so relative links work."""
 
+import sys
 from importlib import metadata
 from pathlib import Path
 
-import nbformat
+sys.path.insert(0, str(Path(__file__).parent))
 
 project = html_title = "marginbook"
 release = metadata.version("marginbook")
 copyright = "The marginbook contributors"
-language = "en_GB"
+language = "en"  # with a region, the search script asks for a stemmer that does not exist
 
 extensions = [
     "myst_nb",
     "sphinx.ext.autodoc",
     "sphinx.ext.napoleon",
     "sphinx.ext.mathjax",
-    "sphinx-mathjax-offline",
+    "_ext.chapters",
+    "_ext.files",
+    "_ext.gallery",
+    "_ext.tables",
 ]
 root_doc = "docs/index"
 include_patterns = ["README.md", "docs/*.md", "notebooks/*.ipynb", "*/README.md"]
@@ -27,6 +31,12 @@ nb_code_prompt_hide = "Hide the code"
 myst_enable_extensions = ["dollarmath", "amsmath", "html_image"]
 myst_dmath_double_inline = True
 myst_heading_anchors = 3
+
+mathjax_path = "mathjax/tex-chtml.js"
+mathjax3_config = {
+    "chtml": {"displayAlign": "left"},  # a centred formula pays for its number on both sides
+    "options": {"enableMenu": False},  # some of its choices load scripts from elsewhere
+}
 
 default_role = "code"
 napoleon_google_docstring = False
@@ -43,20 +53,9 @@ toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_static_path = ["_static"]
-html_css_files = ["book.css"]
+html_css_files = ["book.css", "print.css"]
+html_js_files = [(name, {"defer": "defer"}) for name in ("formulas.js", "sliders.js")]
 html_copy_source = False
-
-SLIDER_NOTE = "*The cell above draws live controls. To use them, open the notebook: `make lab`.*"
-
-
-def adapt_notebook(app, docname, source):
-    """Say where to see a widget, which stores no output."""
-    if docname.startswith("notebooks/"):
-        notebook = nbformat.reads(source[0], as_version=4)
-        for index, cell in reversed(list(enumerate(notebook.cells))):
-            if "widget" in cell.metadata.get("tags", []):
-                notebook.cells.insert(index + 1, nbformat.v4.new_markdown_cell(SLIDER_NOTE))
-        source[0] = nbformat.writes(notebook)
 
 
 def skip_borrowed_methods(app, what, name, member, skip, options):
@@ -71,14 +70,6 @@ def keep_colons(app, what, name, member, options, lines):
         lines[0] = f": {lines[0]}"
 
 
-def write_front_door(app, error):
-    if error is None:
-        link = '<meta http-equiv="refresh" content="0; url=README.html"><a href="README.html">'
-        Path(app.outdir, "index.html").write_text(f"<!doctype html>{link}marginbook</a>\n")
-
-
 def setup(app):
-    app.connect("source-read", adapt_notebook)
     app.connect("autodoc-skip-member", skip_borrowed_methods)
     app.connect("autodoc-process-docstring", keep_colons, priority=400)
-    app.connect("build-finished", write_front_door)
