@@ -78,10 +78,10 @@ def test_a_model_replaces_another_only_when_asked(tmp_path):
 
 
 def run_notebook_14(**given):
-    """Its code, with these settings after the cell that holds them."""
+    """Its code, answers and checks too, with these settings after the cell that holds them."""
     names = {}
     for cell in nbformat.read(paths.ROOT / "notebooks/14_your_own_data.ipynb", 4).cells:
-        if cell.cell_type == "code" and "answer" not in cell.metadata.get("tags", []):
+        if cell.cell_type == "code":
             exec(cell.source, names)
             names |= given if "SAVE_IN = None" in cell.source else {}
     names["temporary"].cleanup()
