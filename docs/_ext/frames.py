@@ -58,13 +58,7 @@ def _surroundings():
 def _script(path):
     """The code to run, cell by cell. It writes 0.json, 1.json... in the folder where it runs."""
     notebook = notebooks.read(path)
-    # The kernel sees no downloads, so that every machine builds the same site.
-    script = [
-        "import os, runpy\n"
-        "os.environ['MARGINBOOK_DATA'] = os.path.abspath('data')\n"
-        "os.environ['MARGINBOOK_REQUIRE_DATA'] = '0'\n"
-        f"_record = runpy.run_path({str(RECORDER)!r})['record']"
-    ]
+    script = [f"import runpy\n_record = runpy.run_path({str(RECORDER)!r})['begin']()"]
     done, wanted = 0, len(widgets(notebook))
     for cell in notebook.cells:
         if done < wanted and cell.cell_type == "code" and not tags(cell) & {"answer", "check"}:

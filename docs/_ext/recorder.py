@@ -3,15 +3,19 @@
 import io
 import itertools
 import json
+import os
 from contextlib import redirect_stdout
 from pathlib import Path
 
 import ipywidgets
+import matplotlib.pyplot as plt
 from IPython import get_ipython
 from IPython.display import display
 from IPython.utils.capture import capture_output
 from matplotlib.figure import Figure
 from matplotlib_inline.backend_inline import flush_figures
+
+from marginbook.book import Chapter
 
 
 class _Printed(io.TextIOBase):
@@ -82,6 +86,7 @@ def record(function, values, file):
     widgets = {widget._kwarg: widget for widget in interactive.kwargs_widgets}
     if unknown := set(values) - set(widgets):
         raise ValueError(f"the widget has no control called {', '.join(sorted(unknown))}")
+    values = {name: values[name] for name in widgets if name in values}  # in the widget's order
     controls = [_control(name, values[name], widgets[name]) for name in values]
     defaults = {name: widget.get_interact_value() for name, widget in widgets.items()}
     frames = [
@@ -89,3 +94,14 @@ def record(function, values, file):
         for combination in itertools.product(*values.values())
     ]
     Path(file).write_text(json.dumps({"controls": controls, "frames": frames}), encoding="utf-8")
+
+
+def begin():
+    """Prepare the kernel, and give `record`.
+
+    The kernel sees only the data in ``./data``, so that every machine builds the same site. The
+    book's figures are not drawn, since the site has them already.
+    """
+    os.environ.update(MARGINBOOK_DATA=os.path.abspath("data"), MARGINBOOK_REQUIRE_DATA="0")
+    Chapter.save = lambda chapter, figure, name: plt.close(figure)
+    return record

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,7 @@ class Reader:
 
     def open(self, name, view="narrow"):
         self.view(view)
+        self.complaints.clear()
         self.page.goto(f"{self.site.as_uri()}/{name}")
         return self.page
 
@@ -87,11 +89,10 @@ def browser():
 @pytest.fixture
 def new_reader(browser):
     """Makes a `Reader` of a folder. Keywords are those of playwright's ``new_context``."""
-    yield lambda site, **options: Reader(browser.new_context(**options), site)
-    for context in browser.contexts:
-        context.close()
+    with ExitStack() as stack:
+        yield lambda site, **given: Reader(stack.enter_context(browser.new_context(**given)), site)
 
 
-@pytest.fixture
-def reader(new_reader, site):
-    return new_reader(site)
+@pytest.fixture(scope="session")
+def reader(browser, site):
+    return Reader(browser.new_context(), site)
