@@ -107,11 +107,10 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
             costs, kept = self._costs(labels, sample_weight)
             if not len(kept):
                 raise ValueError("every row has a weight of zero")
-            for _ in range(n_epochs):
+            for epoch in range(n_epochs):
                 order = random.permutation(kept) if shuffle else kept
-                self._pass(self._model, X, labels, costs, order, is_checked)
-                self._settings[-1] = 0  # a score for a row that was learned earns no trust
-            self._settings[-1] = 1
+                # A score for a row that was learned earns no trust.
+                self._pass(self._model, X, labels, costs, order, is_checked, adapts=epoch == 0)
         return self
 
     def partial_fit(
@@ -242,7 +241,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
                 "the views, eta, adapt, average and fit_intercept cannot change while a model is "
                 "learning; call fit to start again"
             )
-        self._settings = np.array([*self._step(), self.fit_intercept, 1], dtype=float)
+        self._settings = np.array([*self._step(), self.fit_intercept], dtype=float)
         is_plain = not check_choice("trace", self.trace, (True, False))
         is_plain &= not hasattr(self, "feature_names_in_")
         self._checked = self._round_parameters(self) if is_plain else None
@@ -259,18 +258,19 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         costs: np.ndarray,
         order: np.ndarray,
         is_checked: bool,
+        adapts: bool = True,
     ) -> None:
         """Entries that are not yet checked can raise half-way, so only `fit` may leave them so."""
         rows, size, start = as_rows(X), self._rows_per_call(X), 0
         seen = np.zeros(0 if is_checked else X.shape[1], dtype=np.uint32)
-        width = (
-            len(loops.TRACED) + len(model.eta) + len(model.trust[0]) * (1 + model.weights.shape[1])
-        )
+        of_trust = len(model.trust[0]) * (1 + model.weights.shape[1])
+        width = len(loops.TRACED) + len(model.eta) + of_trust
         trace = np.zeros((len(order) if self.trace else 0, width))
+        arrays, settings = tuple(model), self._settings
         while start < len(order):
             part = slice(start, start + size)
             done = loops.train(
-                rows, labels, costs, order[part], tuple(model), self._settings, trace[part], seen
+                rows, labels, costs, order[part], arrays, settings, adapts, trace[part], seen
             )
             if done == loops.OVERFLOW:
                 raise ValueError("the weights overflowed; rule='printed' has no bound on its step")
@@ -322,7 +322,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
 
         The columns are ``row``, ``label``, ``predicted``, ``mistake``, ``margin``, ``loss``,
         ``tau``, ``disagreement``, ``eta`` (the first view's weight), and ``eta_1``, ``eta_2``…
-        for the later views. With `adapt`, so do ``trust``, ``trust_1``… With `average`,
+        for the later views. `adapt` adds ``trust``, ``trust_1``… With `average`,
         ``predicted`` and ``mistake`` use the mean weights.
         """
         if not getattr(self, "_traces", ()):

@@ -339,10 +339,7 @@ def _fetch_ahead(rows: tuple, labels: Array, order: Array, t: int) -> None:
 
 @_inlined
 def _unpack(settings: Array) -> tuple[int, float, float, float, float]:
-    """The rule's code, C, γ, 1/ζ, and the constant feature: 1 with an intercept, else 0.
-
-    A model with trust has one more setting, which is 0 while the trust is held fixed.
-    """
+    """The rule's code, C, γ, 1/ζ, and the constant feature: 1 with an intercept, else 0."""
     return int(settings[0]), settings[1], settings[2], settings[3], settings[4]
 
 
@@ -353,6 +350,7 @@ def train(
     order: Array,
     model: tuple,
     settings: Array,
+    adapts: bool,
     trace: Array,
     seen: Array,
 ) -> int:
@@ -360,7 +358,7 @@ def train(
 
     `rows` is (data, indices, indptr, dense), with a sound `indptr`. Dense rows share one run of
     indices. Each row's cost multiplies C, unless `costs` is empty. `trace` gets a line for each
-    round, unless it has no rows.
+    round, unless it has no rows. A model that has trust learns it if `adapts`.
 
     `seen` is empty if the rows have passed `survey`, and then every round is done. Otherwise it
     has a zero for each column, and only the rounds of `_plain_rounds` are done.
@@ -372,7 +370,7 @@ def train(
     n_views, n_scores = len(model[0]) - 1, model[1].shape[1]
     scores, work = np.empty((2, n_views, n_scores)), np.empty((6, n_views))
     # Called even for no rows, so that the first fit compiles all that any input needs.
-    is_finite = _rounds(rows, labels, costs, rest, model, settings, trace, scores, work)
+    is_finite = _rounds(rows, labels, costs, rest, model, settings, adapts, trace, scores, work)
     return done + len(rest) if is_finite else OVERFLOW
 
 
@@ -444,6 +442,7 @@ def _rounds(
     order: Array,
     model: tuple,
     settings: Array,
+    adapts: bool,
     trace: Array,
     both_scores: Array,
     work: Array,
@@ -451,13 +450,9 @@ def _rounds(
     """The rounds of any model, on checked rows. False if a step was not finite."""
     (data, indices, indptr, dense), (bounds, weights, sums, state, trust) = rows, model
     rule, C, gamma, rate, one = _unpack(settings)
-    adapts = trust.size > 0 and settings[5] > 0
-    n_views, n_scores, scores, lag = (
-        len(bounds) - 1,
-        weights.shape[1],
-        both_scores[0],
-        both_scores[1],
-    )
+    adapts &= trust.size > 0
+    n_views, n_scores = len(bounds) - 1, weights.shape[1]
+    scores, lag = both_scores[0], both_scores[1]
     norms, u, p, gammas, delta, steps = work[0], work[1], work[2], work[3], work[4], work[5]
 
     for t in range(len(order)):
@@ -584,4 +579,5 @@ def train_one(
     if _plain_rounds(rows, labels, costs, order, model, settings, np.empty(0, np.uint32)):
         return True
     scores, work = np.empty((2, n_views, weights.shape[1])), np.empty((6, n_views))
-    return _rounds(rows, labels, costs, order, model, settings, work[:0], scores, work)
+    adapts = trust.size > 0  # for a literal True, numba would compile `_rounds` again
+    return _rounds(rows, labels, costs, order, model, settings, adapts, work[:0], scores, work)
