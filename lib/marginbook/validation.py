@@ -80,9 +80,12 @@ def check_choice(name: str, value: Any, choices: Any) -> Any:
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    """A new array of one finite weight for each row, none negative. One number serves all rows."""
+    """A new array of one finite weight for each row, none negative.
+
+    One number serves all rows, and None stands for 1.
+    """
     try:
-        weights = np.array(sample_weight, dtype=float, order="C")
+        weights = np.array(1 if sample_weight is None else sample_weight, dtype=float, order="C")
     except (TypeError, ValueError):
         raise ValueError("sample_weight must hold one number for each row") from None
     if weights.ndim == 0:

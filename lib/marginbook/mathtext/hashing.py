@@ -22,8 +22,10 @@ def hashes(terms: Iterable[str]) -> bytes:
 
 
 class _Memo:
-    """Hashes by text, which start afresh at a budget. The garbage collector passes over such a
-    dict, whereas its walks through an ``lru_cache`` took a sixth of the time."""
+    """Hashes by text, which start afresh at a budget.
+
+    The garbage collector passes over such a dict, but would keep walking through an ``lru_cache``.
+    """
 
     def __init__(self) -> None:
         self.known: dict[str, bytes] = {}

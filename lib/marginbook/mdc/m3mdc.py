@@ -189,7 +189,7 @@ class M3MDC(PairClassifier):
         self._labels, codes = encode_labels(y, X.shape[0], missing=True)
         row_weights = weights = None
         if sample_weight is not None or self.class_weight is not None or codes.min() < 0:
-            row_weights = check_weights(1 if sample_weight is None else sample_weight, len(codes))
+            row_weights = check_weights(sample_weight, len(codes))
             weights = label_weights(self._labels, codes, row_weights, self.class_weight)
             rows = np.flatnonzero(weights.any(axis=1))
             X, row_weights, weights = X[rows], row_weights[rows], weights[rows]

@@ -175,7 +175,7 @@ def _mean(scores: np.ndarray, known: np.ndarray, sample_weight: ArrayLike | None
     """The weighted mean over the rows that have a known label."""
     if not known.any():
         raise ValueError("Y_true has no label: all are missing (NaN or None)")
-    weights = check_weights(1 if sample_weight is None else sample_weight, len(known)) * (known > 0)
+    weights = check_weights(sample_weight, len(known)) * (known > 0)
     if not weights.any():
         raise ValueError("sample_weight is zero for every row that has a known label")
     return float(np.average(scores, weights=weights))

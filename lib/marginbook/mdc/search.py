@@ -131,7 +131,7 @@ class M3MDCCV(PairClassifier):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         X = self._check(X, reset=True)
         labels, codes = encode_labels(y, X.shape[0], missing=True)
-        weights = check_weights(1 if sample_weight is None else sample_weight, len(codes))
+        weights = check_weights(sample_weight, len(codes))
         weights *= label_weights(labels, codes, weights, self.class_weight).any(axis=1)
         m, n_kept = len(class_pairs(labels)), int(np.count_nonzero(weights))
         for kernel in self.kernels:

@@ -192,7 +192,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         """What multiplies each row's C, or nothing without weights; and the rows that count."""
         if sample_weight is None and self.class_weight is None:
             return np.empty(0), np.arange(len(labels))
-        costs = check_weights(1 if sample_weight is None else sample_weight, len(labels))
+        costs = check_weights(sample_weight, len(labels))
         classes, totals = self.classes_.tolist(), np.bincount(labels, costs, len(self.classes_))
         costs *= check_class_weight(self.class_weight, classes, totals, more=self._grows)[labels]
         return check_largest_weight(costs), np.flatnonzero(costs)

@@ -116,7 +116,8 @@ class MathTagger(TextEstimator):
 
     def _learn(self, X: Any, y: Any, named: list, weights: Any, fresh: bool, shuffle: bool) -> Self:
         r, eta = check_number("r", self.r, 0), check_number("eta", self.eta, 0, 1)
-        random, _ = check_random_state(self.random_state), self._threshold()
+        random = check_random_state(self.random_state)
+        self._threshold()  # refuses a bad one
         if not fresh and eta != self._eta:
             raise ValueError("eta cannot change while a model is learning; call fit to start again")
         X = self.count(X) if sp.issparse(X) else mathtext.check_documents(X)
@@ -124,13 +125,12 @@ class MathTagger(TextEstimator):
         if not n_rows:
             raise ValueError("there are no documents")
         tags = check_tags(y, n_rows)
-        weights = check_largest_weight(check_weights(1 if weights is None else weights, n_rows))
+        weights = check_largest_weight(check_weights(weights, n_rows))
         if not len(kept := np.flatnonzero(weights)) and fresh:
             raise ValueError("every document has a weight of zero")
         with restored_on_failure(self):
             if fresh:  # all that could be refused comes before the parsing, which is slow
-                width = 2 * check_count("n_features", self.n_features, 1, 2**26)
-                self._weights: Any = TagWeights(width)
+                self._weights: Any = TagWeights(2 * self._width())
                 self._places: dict[Any, int] = {}
                 self._eta, self._calibration, self._most_tags = eta, Calibration(), 1
             self._admit(chain(*named, *(tags[i] for i in kept)))
@@ -212,7 +212,7 @@ class MathTagger(TextEstimator):
         said = self.predict(X)
         pairs = zip(said, check_tags(y, len(said)), strict=True)
         sizes = [(2 * len({*ours} & {*true}), len(ours) + len(true)) for ours, true in pairs]
-        weights = check_weights(1 if sample_weight is None else sample_weight, len(said))
+        weights = check_weights(sample_weight, len(said))
         right, total = weights @ sizes
         return float(right / total) if total else 0.0
 

@@ -57,7 +57,7 @@ class TextEstimator(BaseEstimator):
 
     def count(self, X: Any) -> sp.csr_matrix:
         """Hashed counts, ``[prose | math]``. Nothing is fitted, so they can serve every fold."""
-        width = check_count("n_features", self.n_features, 1, 2**26)
+        width = self._width()
         if sp.issparse(X):
             return _check_counts(X, 2 * width)
         documents, kinds = mathtext.check_documents(X), check_kinds(self.kinds)
@@ -94,6 +94,10 @@ class TextEstimator(BaseEstimator):
             values *= is_math == (view == "math")
         part = 2 * np.repeat(np.arange(len(edges) - 1), np.diff(edges)) + is_math
         return values / np.sqrt(np.bincount(part, values**2))[part].clip(1e-300)
+
+    def _width(self) -> int:
+        """The checked number of columns of each view."""
+        return check_count("n_features", self.n_features, 1, 2**26)
 
     def _check_columns(self) -> None:
         if (tuple(self.kinds), self.n_features) != self._columns:

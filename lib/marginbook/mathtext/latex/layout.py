@@ -14,7 +14,7 @@ from latex2mathml.converter import convert_to_element
 from marginbook.mathtext.latex import symbols as sym
 from marginbook.mathtext.latex.brackets import pair_brackets
 from marginbook.mathtext.latex.lexer import FIRST_BOX, lex
-from marginbook.mathtext.latex.tokens import Row, Token
+from marginbook.mathtext.latex.tokens import SIGNS, Row, Token
 
 _SCRIPTS = {
     "msub": ("sub",),
@@ -25,7 +25,6 @@ _SCRIPTS = {
     "munderover": ("sub", "sup"),
 }
 _ARROWS = {"&#x2192;": ("infix", "tendsto"), "&#x2190;": ("infix", "from")}
-_SIGNS = [("infix", sign) for sign in sym.SIGNS]
 _remembered = lru_cache(maxsize=4096)(convert_to_element)
 
 
@@ -109,7 +108,7 @@ def _unbrace(row: Row, inside: Row) -> None:
     start = len(inside) - 1
     while start > 0 and inside[start][0] in ("atom", "layout", "sub", "sup"):
         start -= 1
-    if start > 0 and inside[start] in _SIGNS:
+    if start > 0 and inside[start] in SIGNS:
         start -= 1
     if any(kind in ("atom", "layout") for kind, _ in inside[start:]) and _is_function(
         inside[start]
@@ -127,7 +126,7 @@ def _is_argument(row: Row) -> bool:
     paired = pair_brackets(row)
     if paired[0][0] == "group" and paired[0][1][0] in ("(", "[") and len(paired) == 1:
         return False
-    starts = paired[0][0] in ("atom", "layout", "group", "name", "bar") or paired[0] in _SIGNS
+    starts = paired[0][0] in ("atom", "layout", "group", "name", "bar") or paired[0] in SIGNS
     return (
         starts and paired[-1][0] not in ("name", "infix") and ("error", "unbalanced") not in paired
     )

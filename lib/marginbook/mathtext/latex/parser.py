@@ -6,7 +6,7 @@ from marginbook.mathtext.latex.layout import lay_out
 from marginbook.mathtext.latex.lexer import TooDeep
 from marginbook.mathtext.latex.mathml import write_mathml
 from marginbook.mathtext.latex.operands import END, STARTS, OperandReader
-from marginbook.mathtext.latex.tokens import Row, Token
+from marginbook.mathtext.latex.tokens import SIGNS, Row, Token
 from marginbook.mathtext.latex.tree import Node, apply, error, height, is_a, symbol
 from marginbook.mathtext.split import restore_backslashes
 
@@ -14,7 +14,6 @@ MAX_LENGTH = 20_000  # characters
 MAX_DEPTH = 50  # groups, brackets and operators that are open at one time
 MAX_HEIGHT = 150  # levels of the tree
 _LONG_SUM = 20  # changes of sign, after which a sum stops nesting and lists its signed terms
-_SIGNS = [("infix", sign) for sign in sym.SIGNS]
 _LOGICAL = {"wedge": "and", "vee": "or"}
 
 
@@ -196,7 +195,7 @@ class Parser(OperandReader):
             if kind in ("text", "word") and not self.names_function():
                 self.advance()
                 parts.append(self.scripted(Node("cs", value)))
-            elif kind in STARTS or kind in ("prefix", "word") or self.token in _SIGNS:
+            elif kind in STARTS or kind in ("prefix", "word") or self.token in SIGNS:
                 parts.append(self.expression(sym.PHRASE))
             elif self.token in (("infix", "list"), ("infix", "colon")):
                 self.advance()

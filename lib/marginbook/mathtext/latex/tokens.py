@@ -12,6 +12,7 @@ from marginbook.mathtext.latex.tree import Node, symbol
 #: A kind ("atom", "infix", "open", ...) and its value. A row is a list of them.
 Token = tuple[str, Any]
 Row = list[Token]
+SIGNS = [("infix", sign) for sign in sym.SIGNS]
 
 BRACED = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
 TEXT = rf"\\(?:text(?:rm|bf|it|sf|tt|sc|up|normal)?|[mhf]box|emph)(?:\s*+{BRACED}|\s++[a-zA-Z])"
