@@ -7,10 +7,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import scipy.sparse as sp
+from numba import njit
+from numba.core import event
 
 import marginbook
-from marginbook import MultiViewPA, PassiveAggressive, TwoViewPA
+from marginbook import MultiViewPA, PassiveAggressive, TwoViewPA, compiling
 from marginbook.online import loops
 
 STEP = """
@@ -29,12 +32,16 @@ def run(code, **variables):
 def test_it_says_once_that_it_is_compiling(tmp_path):
     first, second = (run(STEP, NUMBA_CACHE_DIR=tmp_path) for _ in range(2))
     assert first.stderr.count("marginbook is compiling") == 1 and second.stderr == ""
+    assert any(tmp_path.rglob("*.nbi"))
     assert first.stdout == second.stdout == "0.5 0.0 0.25\n"
 
 
-def test_it_can_be_kept_quiet(tmp_path):
-    assert run(STEP, NUMBA_CACHE_DIR=tmp_path, MARGINBOOK_QUIET=1).stderr == ""
-    assert any(tmp_path.rglob("*.nbi"))
+@pytest.mark.parametrize("quiet", ["0", "1"])
+def test_it_can_be_kept_quiet(quiet, monkeypatch, capsys):
+    monkeypatch.setenv("MARGINBOOK_QUIET", quiet)
+    with event.install_listener("numba:compile", compiling._Notice()):
+        assert njit(loops._clip.py_func)(3.0, 0.0, 1.0) == 1
+    assert (capsys.readouterr().err == "") == (quiet == "1")
 
 
 def test_it_works_where_nothing_can_be_written(tmp_path):

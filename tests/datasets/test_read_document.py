@@ -168,7 +168,7 @@ def test_inputs_are_read_once_and_only_from_the_articles_folder(write):
     assert len(caught) == 2
 
 
-DOUBLING = "".join(rf"\def\{a}{{\{b}\{b}}}" for a, b in pairwise(ascii_uppercase))
+DOUBLING = "".join(rf"\def\{a}{{long enough \{b}\{b}}}" for a, b in pairwise(ascii_uppercase))
 
 
 @pytest.mark.parametrize(

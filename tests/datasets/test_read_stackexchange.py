@@ -128,13 +128,14 @@ def test_a_folder_and_a_packed_file(dump):
     assert [*read_stackexchange(packed)] == [*read_stackexchange(path.parent)] != []
 
 
-def test_only_the_index_stays_in_memory(dump):
-    path = dump(*(row(Id=i, PostTypeId=1, Body="word " * 2000, Tags="|a|") for i in range(400)))
+def test_only_the_index_stays_in_memory(dump, monkeypatch):
+    monkeypatch.setattr(stackexchange, "_CHUNK", 4096)
+    path = dump(*(row(Id=i, PostTypeId=1, Body="word " * 800, Tags="|a|") for i in range(100)))
     tracemalloc.start()
     characters = sum(len(post.text) for post in read_stackexchange(path))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert characters == 400 * 9999
+    assert characters == 100 * 3999
     assert peak < characters / 4
 
 

@@ -81,6 +81,11 @@ def test_each_formula_is_parsed_once(monkeypatch):
     assert parsed == ["x+1", "x"]
 
 
+def test_documents_that_are_already_split():
+    pooled = features.pooled_features([["x", "2", "x"], []], ["single"])
+    assert pooled == [["(ci)x", "(cn)2", "(ci)x"], []]
+
+
 def test_parallel_parsing_gives_the_same(monkeypatch):
     monkeypatch.setattr(features, "_BATCH", 7)
     monkeypatch.setattr(features, "_cache", features._Cache(0))
@@ -90,16 +95,17 @@ def test_parallel_parsing_gives_the_same(monkeypatch):
 
 
 def test_the_cache_stays_within_its_bytes():
+    features._cache.budget = 2**18
     formula_features("x+1")
     tracemalloc.start()
-    for i in range(120):
-        formula_features("+".join(str(1000 * i + j) for j in range(200)), ["single", "edge"])
+    for i in range(60):
+        formula_features("+".join(str(1000 * i + j) for j in range(100)), ["single", "edge"])
     kept, before = len(features._cache.entries), tracemalloc.get_traced_memory()[0]
     features._cache.entries.clear()
     freed = before - tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert 5 < kept < 120
-    assert 2**17 < freed <= 2**20  # all 120 would take 4 MB
+    assert 5 < kept < 60
+    assert 2**15 < freed <= 2**18  # all 60 would take 1 MB
 
 
 def test_every_feature_has_a_readable_source():

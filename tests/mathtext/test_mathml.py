@@ -2,6 +2,7 @@
 
 import random
 import re
+from functools import cache
 
 import pytest
 
@@ -129,19 +130,33 @@ def test_the_check_wants_a_mathml_document(xml):
     assert len(mathml_faults(xml)) == 1
 
 
-def invalid(formulas):
-    return {latex: found for latex in formulas if (found := mathml_faults(content_mathml(latex)))}
+def invalid(written):
+    return {latex: found for latex, xml in written.items() if (found := mathml_faults(xml))}
+
+
+@cache
+def real_posts(name):
+    try:
+        return datasets.load(name).frame
+    except datasets.DataUnavailable:
+        pytest.skip(f"{name} has not been downloaded")
+
+
+def distinct_formulas(texts):
+    return {latex for text in texts for latex in split_document(text)[1]}
 
 
 @pytest.mark.parametrize(("name", "step"), [("math-problems", 3), ("math-se", 60)])
 def test_real_formulas_are_valid(name, step):
-    try:
-        texts = datasets.load(name).frame.text[::step]
-    except datasets.DataUnavailable:
-        pytest.skip(f"{name} has not been downloaded")
-    formulas = {latex for text in texts for latex in split_document(text)[1]}
+    formulas = distinct_formulas(real_posts(name).text[::step])
     assert len(formulas) > 4000
-    assert invalid(formulas) == {}
+    assert invalid({latex: content_mathml(latex) for latex in formulas}) == {}
+
+
+def test_coverage_of_real_formulas():
+    posts = real_posts("math-se")
+    formulas = distinct_formulas(posts.text[posts.id % 5 == 0][::25])
+    assert sum(parse(latex).complete for latex in formulas) > 0.95 * len(formulas) > 2000
 
 
 LEAVES = r"x y n A f 2 x_i x^2 \infty \dots \text{if} 0.\bar3 1,000".split()  # noqa: SIM905
@@ -166,8 +181,9 @@ def generated(rng, depth):
 def test_generated_formulas_are_valid():
     rng = random.Random(0)
     formulas = {generated(rng, 3) for _ in range(4000)}
-    assert sum(parse(latex).complete for latex in formulas) > 2000
-    assert invalid(formulas) == {}
+    written = {latex: content_mathml(latex) for latex in formulas}
+    assert sum("<cerror>" not in xml for xml in written.values()) > 2000
+    assert invalid(written) == {}
 
 
 @pytest.mark.parametrize("form", [r"\{@\in A:x>0\}", r"a\ne(@)\ne b", r"\sum_{x_{@}>0}x"])

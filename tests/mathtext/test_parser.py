@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from marginbook import datasets
-from marginbook.mathtext import content_mathml, mathml_faults, parse, split_document
+from marginbook.mathtext import content_mathml, mathml_faults, parse
 
 READINGS = r"""
 (x+y)^2  ->  power(plus(x, y), 2)
@@ -186,16 +185,6 @@ def test_generated_arithmetic_agrees_with_latexml():
     frozen = json.loads(Path(__file__).with_name("latexml_trees.json").read_text("utf-8"))
     assert len(frozen) > 250
     assert [f for f, tree in frozen if standard(nested(parse(f))) != standard(tree)] == []
-
-
-def test_coverage_of_real_formulas():
-    try:
-        posts = datasets.load("math-se").frame
-    except datasets.DataUnavailable:
-        pytest.skip("math-se has not been downloaded")
-    texts = posts.text[posts.id % 5 == 0][::25]
-    formulas = {latex for text in texts for latex in split_document(text)[1]}
-    assert sum(parse(latex).complete for latex in formulas) > 0.95 * len(formulas) > 2000
 
 
 PIECES = r"""x d f 0 23 + - = < > , ; : ( ) [ ] { } ^ _ ' | ! . / * & \\ \| \{ \} \frac \sqrt \sqrt[

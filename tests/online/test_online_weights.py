@@ -1,6 +1,7 @@
 """Weights of rows and classes in the online estimators, against cvxpy and by hand."""
 
 import pickle
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -38,17 +39,19 @@ def optimum(model, x, label, cost):
     return np.hstack(programs.multi_view(parts, np.split(x, [3, 5]), signs, model.eta_, C, 0.1))
 
 
-@pytest.mark.parametrize("form", [np.array, sp.csr_array])
 @pytest.mark.parametrize("model", [*MODELS, PassiveAggressive(0.1, "pa2")])
-def test_each_weighted_round_is_the_optimum(model, form):
+def test_each_weighted_round_is_the_optimum(model):
     X, y, weights = weighted_stream(3 if isinstance(model, MultiViewPA) else 2, n=30)
     of_class = {0: 0.5, 1: 3.0}
     model, checked = clone(model).set_params(class_weight=of_class), 0
     model.partial_fit(X[:8], y[:8], np.unique(y))
     for x, label, weight in zip(X[8:], y[8:], weights[8:], strict=True):
-        before, best = model.coef_, optimum(model, x, label, weight * of_class.get(label, 1))
-        after = model.partial_fit(form([x]), [label], sample_weight=[weight]).coef_
-        if (after != before).any():  # a round without loss is skipped
+        before, twin = deepcopy(model), deepcopy(model)
+        after = model.partial_fit([x], [label], sample_weight=[weight]).coef_
+        twin.partial_fit(sp.csr_array([x]), [label], sample_weight=[weight])
+        assert_allclose(twin.coef_, after, atol=1e-12, rtol=0)
+        if (after != before.coef_).any():  # a round without loss is skipped
+            best = optimum(before, x, label, weight * of_class.get(label, 1))
             assert_allclose(after, best, atol=1e-6, rtol=0)
             checked += 1
     assert checked > 10

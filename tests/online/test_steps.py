@@ -1,5 +1,7 @@
 """The closed-form steps against cvxpy and against values worked by hand."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,18 +17,20 @@ def side(value, low, high):
 
 
 def test_exact_step_is_the_optimum_of_problem_6_in_every_active_set():
-    rng, reached = np.random.default_rng(0), set()
-    for _ in range(250):
+    rng, reached = np.random.default_rng(0), Counter()
+    for _ in range(2000):
         wA, wB, xA, xB = rng.normal(size=(4, 3))
         y, eta = rng.choice([-1, 1]), rng.uniform(0.1, 0.9)
         C, gamma = 10 ** rng.uniform(-1, 1, size=2)
         u, v = eta * y * wA @ xA, (1 - eta) * y * wB @ xB
         tau, delta = two_view_step(u, v, eta**2 * xA @ xA, (1 - eta) ** 2 * xB @ xB, C, gamma)
+        reached[active := (side(tau, 0, C), side(delta, -gamma, gamma))] += 1
+        if reached[active] > 8:  # cvxpy is slow, and would spend its time on the common sets
+            continue
         best = programs.two_view(wA, wB, xA, xB, y, eta, C, gamma)
         assert_allclose(wA + eta * (tau - delta) * y * xA, best.wA, atol=1e-6, rtol=0)
         assert_allclose(wB + (1 - eta) * (tau + delta) * y * xB, best.wB, atol=1e-6, rtol=0)
-        reached.add((side(tau, 0, C), side(delta, -gamma, gamma)))
-    assert len(reached) == 9
+    assert len(reached) == 9 and min(reached.values()) >= 8
 
 
 @pytest.mark.parametrize(
@@ -59,18 +63,21 @@ def test_the_many_view_step_with_two_views_is_the_two_view_step(u, v, p, q, C, g
 
 def test_many_view_step_is_the_optimum():
     rng, reached = np.random.default_rng(0), set()
-    for _ in range(150):
+    for _ in range(1000):
         n_views = rng.integers(1, 7)
         weights, views = rng.normal(size=(n_views, 1, 3)), rng.normal(size=(n_views, 3))
         views *= rng.random((n_views, 1)) > 0.15
         eta, (C, gamma) = rng.dirichlet([3] * n_views), 10 ** rng.uniform(-1, 1.5, size=2)
         u, p = eta * (weights[:, 0] * views).sum(1), eta**2 * (views**2).sum(1)
         tau, delta = multi_view_step(u, p, C, gamma)
+        active = {(side(tau, 0, C), side(d, -gamma, gamma), n_views, p.all()) for d in delta}
+        if active <= reached:  # cvxpy is slow, so it judges the rounds of a new kind
+            continue
+        reached |= active
         best = programs.multi_view(weights, views, np.ones(1), eta, C, gamma)
         moved = weights[:, 0] + (eta * (tau - delta))[:, None] * views
         assert_allclose(moved, np.vstack(best), atol=1e-6, rtol=0)
-        reached |= {(side(tau, 0, C), side(d, -gamma, gamma)) for d in delta}
-    assert len(reached) == 9
+    assert len({kind[:2] for kind in reached}) == 9
 
 
 @pytest.mark.parametrize(

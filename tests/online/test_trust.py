@@ -45,13 +45,14 @@ def test_follows_the_rule_written_out(n_classes, n_views, average):
     plain = MultiViewPA([3] * n_views, zeta=None, **settings)
     trust, squares = np.full(n_views, float(n_views)), np.zeros(n_views)
     plain.partial_fit(X[:1], y[:1], range(n_classes), costs[:1])
+    traced_trust, predicted = model.trace_.filter(like="trust").values, model.trace_["predicted"]
     for t in range(1, len(y)):
         constants = plain._mean_weights(slice(X.shape[1], None))
         scores = (X[t] * plain.coef_).T.reshape(n_views, 3, -1).sum(axis=1) + constants
         scores = settings["eta"][:, None] * np.pad(scores, [(0, 0), (int(n_classes == 2), 0)])
         assert_allclose(model.trace_scores_[t], scores, atol=1e-12)
-        assert_allclose(model.trace_.filter(like="trust").iloc[t], trust)
-        assert model.trace_["predicted"][t] == (trust @ scores).argmax()
+        assert_allclose(traced_trust[t], trust)
+        assert predicted[t] == (trust @ scores).argmax()
         gain = costs[t] * (scores[:, y[t]] - scores @ softmax(trust @ scores))
         squares += gain**2
         trust = (trust + n_views * gain / np.sqrt(squares).clip(1e-300)).clip(*loops.TRUST)
