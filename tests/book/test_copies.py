@@ -88,5 +88,6 @@ def test_checks_refuse_the_stub_and_wrong_answers_and_accept_ours(path, tmp_path
 def test_an_untouched_copy_runs_with_no_data_and_no_network(path, tmp_path, monkeypatch):
     cells = run(handouts.copy_of(path), tmp_path, tmp_path / "empty", monkeypatch)
     for cell in cells:
-        assert ("was not run" in said(cell)) == (checks.NEEDS in cell.source), cell.source
+        if "widget" not in cell.metadata.get("tags", []):  # whose output is never kept
+            assert ("was not run" in said(cell)) == (checks.NEEDS in cell.source), cell.source
         assert checks.PASSED not in said(cell)
