@@ -56,6 +56,8 @@ html_static_path = ["_static"]
 html_css_files = ["book.css", "print.css"]
 html_js_files = [(name, {"defer": "defer"}) for name in ("formulas.js", "sliders.js")]
 html_copy_source = False
+html_domain_indices = False
+html_show_search_summary = False  # a page that is opened from disk may not fetch the others
 
 
 def skip_borrowed_methods(app, what, name, member, skip, options):

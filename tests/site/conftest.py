@@ -19,11 +19,15 @@ WIDTHS = {"narrow": 390, "wide": 1280, "paper": 672}
 
 
 class Reader:
-    """A tab that notes script errors and requests off its site, and sends none of those."""
+    """A tab that notes script errors and requests off its site, and sends none of those.
+
+    The site is a folder, or the address at which one is served.
+    """
 
     def __init__(self, context, site):
-        self.site, self.page, self.complaints = site, context.new_page(), []
-        context.route(re.compile("^(?!file:)"), lambda route: route.abort())
+        self.site = site.as_uri() if isinstance(site, Path) else site
+        self.page, self.complaints = context.new_page(), []
+        context.route(re.compile(f"^(?!{re.escape(self.site)}/)"), lambda route: route.abort())
         self.page.on("request", self._note_request)
         self.page.on("requestfailed", lambda request: self._note(f"not loaded: {request.url}"))
         self.page.on("pageerror", lambda error: self._note(f"script error: {error}"))
@@ -33,7 +37,7 @@ class Reader:
         self.complaints.append(complaint)
 
     def _note_request(self, request):
-        if not request.url.startswith((f"{self.site.as_uri()}/", "data:")):
+        if not request.url.startswith((f"{self.site}/", "data:")):
             self._note(f"request off the site: {request.url}")
 
     def _note_message(self, message):
@@ -47,7 +51,7 @@ class Reader:
     def open(self, name, view="narrow"):
         self.view(view)
         self.complaints.clear()
-        self.page.goto(f"{self.site.as_uri()}/{name}")
+        self.page.goto(f"{self.site}/{name}")
         return self.page
 
     def faults(self, views=tuple(WIDTHS)):
@@ -88,7 +92,7 @@ def browser():
 
 @pytest.fixture
 def new_reader(browser):
-    """Makes a `Reader` of a folder. Keywords are those of playwright's ``new_context``."""
+    """Makes a `Reader` of a site. Keywords are those of playwright's ``new_context``."""
     with ExitStack() as stack:
         yield lambda site, **given: Reader(stack.enter_context(browser.new_context(**given)), site)
 

@@ -1,6 +1,9 @@
 """Every page can be read on a phone, on a wide screen and on paper, with no network."""
 
 import re
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -27,8 +30,18 @@ def test_search_finds_a_notebook(reader, view):
     assert not reader.faults([view])
 
 
-def test_notebook_downloads_unchanged(reader, pytestconfig):
-    page = reader.open(CHAPTER)
+@pytest.fixture
+def served(site):
+    """The address of the site on a web server."""
+    handler = partial(SimpleHTTPRequestHandler, directory=site)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_notebook_downloads_unchanged(new_reader, served, pytestconfig):
+    page = new_reader(served).open(CHAPTER)
     with page.expect_download() as download:
         page.get_by_text("Download this notebook").click()
     original = (pytestconfig.rootpath / CHAPTER).with_suffix(".ipynb")
