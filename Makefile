@@ -16,7 +16,7 @@ extras = .venv/installed $(1:%=.venv/installed-%)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--constraint constraints.txt --editable
 
-.PHONY: help setup reproduce figures test test-all test-floors lint lab site bench
+.PHONY: help setup reproduce figures test test-all test-floors test-site lint lab site bench
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -34,8 +34,9 @@ figures: $(call extras) ## remake them from stored results; takes STYLE= COLUMN=
 test: $(call extras,test dask) ## run the tests, and compare the quick notebooks with their outputs
 	$(PYTEST) -m "not slow" $(QUICK_NOTEBOOKS) tests lib
 
-test-all: test ## the same, the slow notebooks too, and a redraw of the whole book
-	$(PYTEST) $(SLOW_NOTEBOOKS) tests/book/test_redraw.py
+test-all: test ## the same, the slow notebooks, a redraw and all students' copies; takes FOLDS=first
+	$(PYTEST) $(if $(filter first,$(FOLDS)),--first-fold) $(SLOW_NOTEBOOKS) \
+		tests/book/test_copies.py tests/book/test_redraw.py
 
 test-floors: ## run the tests with the lowest versions allowed, which needs Python 3.11 or 3.12
 	$(PYTHON) -m venv --clear build/floors
@@ -45,6 +46,9 @@ test-floors: ## run the tests with the lowest versions allowed, which needs Pyth
 		--constraint build/floors/lowest.txt --editable '.[test,dask]'
 	NUMBA_CACHE_DIR="$(CURDIR)/build/floors/numba" \
 		build/floors/bin/python -m pytest $(WORKERS) -m "not slow"
+
+test-site: site $(call extras,test browser) ## build the site, and read every page in Chromium
+	$(BIN)/python -m pytest --numprocesses logical --maxprocesses 4 tests/site
 
 lint: $(call extras,test) ## check style and types
 	$(BIN)/ruff check .

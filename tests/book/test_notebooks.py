@@ -6,7 +6,7 @@ import matplotlib
 import nbformat
 import pytest
 
-from marginbook.book import notebooks
+from marginbook.book import checks, notebooks
 from marginbook.datasets import catalogue
 from marginbook.experiments import results
 from marginbook.paths import RESULTS, ROOT, TABLES
@@ -23,8 +23,15 @@ def test_notebook_is_a_chapter(path):
         assert (path.parent / link).exists(), link
     tags = [set(cell.metadata.get("tags", [])) for cell in cells]
     assert sum("answer" in found for found in tags) == prose.count("**Exercise ")
+    assert sum("check" in found for found in tags) == sum(
+        bool(found & {"answer", "build"}) for found in tags
+    )
     assert path.name.startswith("00") or prose.count("**Exercise ") >= 2
     for cell, found in zip(cells, tags, strict=True):
+        if "answer" in found:  # JupyterLab shows the first line of a folded cell
+            assert re.match(r"# Answer to exercise \d\n", cell.source)
+        if "check" in found:
+            assert [output.text for output in cell.outputs] == [f"{checks.PASSED}\n"]
         assert "nbval-ignore-output" not in found or found & {"progress", "timing", "widget"}
         assert not any(output.get("name") == "stderr" for output in cell.get("outputs", []))
     assert "jupyter.widget-view" not in path.read_text(encoding="utf-8")  # blank without a kernel
@@ -33,8 +40,10 @@ def test_notebook_is_a_chapter(path):
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook_has_short_cells_declares_its_data_and_is_stored_as_computed(path):
     code = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
-    assert max(len(cell.source.splitlines()) for cell in code) <= 20
+    assert max(len(cell.source.splitlines()) for cell in code) <= 15
     source = "\n".join(cell.source for cell in code)
+    cells = nbformat.read(path, as_version=4).cells
+    assert sum(len(cell.source) for cell in cells if cell.cell_type == "markdown") > len(source)
     quoted = {name for name in catalogue.entries() if f'"{name}"' in source}
     assert quoted <= set(notebooks.declared(path)["data"])
     assert "redraw=True" not in source
