@@ -28,7 +28,7 @@ def start_recording(app, env, docnames):
     with_widgets = {n: path for n, path in paths.items() if frames.widgets(notebooks.read(path))}
     for path in with_widgets.values():
         frames.fetch_wheel_data(path)
-    for name, path in with_widgets.items():
+    for name, path in reversed(with_widgets.items()):  # the later chapters take longer
         recordings[name] = pool.submit(frames.recordings, path, store, stop)
     pool.shutdown(wait=False)
     docnames.sort(key=lambda name: name in recordings)
@@ -62,12 +62,27 @@ def _show_pictures(cell, docname, site):
 
 
 def _show_widgets(notebook, docname, site):
-    pairs = zip(frames.widgets(notebook), recordings[docname].result(), strict=True)
+    try:
+        pairs = zip(frames.widgets(notebook), recordings[docname].result(), strict=True)
+    except frames.NotRecorded as error:
+        logger.error("%s", error, location=docname)
+        return
     for number, (cell, recording) in enumerate(pairs, 1):
         if not all(all(sliders.alts(frame, cell)) for frame in recording["frames"]):
             _warn_of_alt(docname, cell)
         markup = sliders.markup(recording, cell, f"sliders-{number}", site)
         cell.outputs = [new_output("display_data", {"text/html": markup})]
+
+
+def _join_folds(cells):
+    """Make one fold of neighbouring cells whose code is hidden, if no output comes between them."""
+    joined = []
+    for cell in cells:
+        pair = [*joined[-1:], cell]
+        if joined and all("hide-input" in frames.tags(c) for c in pair) and not pair[0].outputs:
+            cell.source = f"{joined.pop().source}\n\n{cell.source}"
+        joined.append(cell)
+    return joined
 
 
 def adapt(app, docname, source):
@@ -81,6 +96,7 @@ def adapt(app, docname, source):
             cell.metadata["mystnb"] = prompts
     if docname in recordings:
         _show_widgets(notebook, docname, app.outdir)
+    notebook.cells = _join_folds(notebook.cells)
     source[0] = nbformat.writes(notebook)
 
 

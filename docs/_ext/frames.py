@@ -13,7 +13,6 @@ import nbformat
 from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import CellExecutionError
 from nbformat.v4 import new_code_cell
-from sphinx.errors import ExtensionError
 
 from marginbook import paths
 from marginbook.book import notebooks
@@ -22,6 +21,10 @@ from marginbook.datasets.catalogue import find
 
 RECORDER = Path(__file__).with_name("recorder.py")
 INPUTS = "lib/**/*.py", "lib/**/*.mplstyle", "data/**/*.*", "figures/*/*.csv", "docs/**/recorder.py"
+
+
+class NotRecorded(Exception):
+    """A notebook's widgets could not be recorded."""
 
 
 def tags(cell):
@@ -35,7 +38,7 @@ def widgets(notebook):
 def fetch_wheel_data(path):
     """Fetch the data sets in wheels that a notebook declares, or say why there can be no site."""
     if absent := fetch(entry.name for entry in _wheel_data(path)):
-        raise ExtensionError(
+        raise SystemExit(
             f"The sliders of {path.name} need {', '.join(absent)}. Go online, run "
             f"`marginbook fetch {' '.join(absent)}`, and build the site again."
         )
@@ -65,7 +68,7 @@ def _script(path):
             script.append(cell.source)
         if "widget" in tags(cell):
             if not {"function", "values"} <= set(frames := cell.metadata.get("frames", {})):
-                raise ExtensionError(f'A widget in {path.name} lacks "frames": see docs/site.md')
+                raise NotRecorded(f'A widget in {path.name} lacks "frames": see docs/site.md')
             values = json.loads(json.dumps(frames["values"]))
             script.append(f"_record({frames['function']}, {values!r}, '{done}.json')")
             done += 1
@@ -86,7 +89,7 @@ def _run(path, script, stop):
         try:
             notebooks.execute(folder / path.name, folder, chapter, path.stem, stop=stop)
         except CellExecutionError as error:
-            raise ExtensionError(f"The sliders of {path.name} failed. {error}") from None
+            raise NotRecorded(f"The sliders of {path.name} failed. {error}") from None
         return [json.loads((folder / f"{n}.json").read_bytes()) for n in range(count)]
 
 

@@ -4,6 +4,7 @@ import io
 import itertools
 import json
 import os
+import re
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from IPython.display import display
 from IPython.utils.capture import capture_output
 from matplotlib.figure import Figure
 from matplotlib_inline.backend_inline import flush_figures
+from pylatexenc.latex2text import LatexNodes2Text
 
 from marginbook.book import Chapter
 
@@ -44,7 +46,8 @@ def _describe(figure, printer, cycle):
         words["Labels"] = [text.get_text() for ax in figure.axes for text in ax.texts]
     parts = {key: "; ".join(filter(None, dict.fromkeys(texts))) for key, texts in words.items()}
     sentences = " ".join(f"{key}: {part}." for key, part in parts.items() if part)
-    printer.text(" ".join(sentences.split()))
+    plain = re.sub(r"\$.+?\$", lambda tex: LatexNodes2Text().latex_to_text(tex[0]), sentences)
+    printer.text(" ".join(plain.split()))
 
 
 def _shown(function, arguments):

@@ -90,7 +90,7 @@ def browser():
         )
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def new_reader(browser):
     """Makes a `Reader` of a site. Keywords are those of playwright's ``new_context``."""
     with ExitStack() as stack:
@@ -98,5 +98,5 @@ def new_reader(browser):
 
 
 @pytest.fixture(scope="session")
-def reader(browser, site):
-    return Reader(browser.new_context(), site)
+def reader(new_reader, site):
+    return new_reader(site)

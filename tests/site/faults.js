@@ -17,7 +17,7 @@ async ({ onPaper }) => {
 
   // On a screen, code and tables of figures may scroll in their own boxes. Nothing else may.
   const mayScroll = "pre, .table-box:not(.wordy)";
-  const unseen = "mjx-container *, svg *, select, select *, .table-box.wordy thead";
+  const unseen = "mjx-container > *, svg > *, option, .table-box.wordy thead";
   const article = document.querySelector("article");
   const edges = article.getBoundingClientRect();
   const visit = (element) => {
@@ -38,7 +38,7 @@ async ({ onPaper }) => {
         return isAllowed || say("cut off at the side", element);
       }
     }
-    [...element.children].forEach(visit);
+    if (element.localName !== "pre") [...element.children].forEach(visit);
   };
   [...article.children].forEach(visit);
 

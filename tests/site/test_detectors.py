@@ -31,13 +31,14 @@ FAULTY = {
 }
 
 
-@pytest.fixture
-def faults_of(new_reader, site, tmp_path):
+@pytest.fixture(scope="module")
+def faults_of(new_reader, site, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faulty")
+    shutil.copytree(site / "_static" / "mathjax", folder / "mathjax")
+    reader = new_reader(folder)
+
     def faults(body):
-        if MATHJAX in body:
-            shutil.copytree(site / "_static" / "mathjax", tmp_path / "mathjax")
-        (tmp_path / "page.html").write_text(f"<!doctype html><article>{body}</article>")
-        reader = new_reader(tmp_path)
+        (folder / "page.html").write_text(f"<!doctype html><article>{body}</article>")
         reader.open("page.html")
         return "\n".join(reader.faults(["narrow", "paper"]))
 
@@ -64,7 +65,6 @@ def test_request_off_the_site_is_noted_and_not_sent(faults_of):
             server.accept()
 
 
-def test_scrollbars_take_room(new_reader, tmp_path):
-    (tmp_path / "page.html").write_text('<!doctype html><p style="height: 5000px">')
-    page = new_reader(tmp_path).open("page.html")
+def test_scrollbars_take_room(reader):
+    page = reader.open("README.html")
     assert page.evaluate("innerWidth - document.documentElement.clientWidth") > 0
