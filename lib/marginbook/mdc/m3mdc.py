@@ -41,9 +41,9 @@ class M3MDC(PairClassifier):
     :math:`\mathbf C` couples all :math:`m` of them:
 
     .. math::
-        \min_{\mathbf W, \mathbf b, \mathbf C} \sum_{i,j}
-        \max(0, 1 - y^i_j (\mathbf w_i \cdot \mathbf x^i_j + b_i))
-        + \frac{\lambda_1}{2} \operatorname{tr}(\mathbf W \mathbf W^\top)
+        \min_{\mathbf W, \mathbf b, \mathbf C} & \sum_{i,j}
+        \max(0, 1 - y^i_j (\mathbf w_i \cdot \mathbf x^i_j + b_i)) \\
+        & + \frac{\lambda_1}{2} \operatorname{tr}(\mathbf W \mathbf W^\top)
         + \frac{\lambda_2}{2} \operatorname{tr}(\mathbf W \mathbf C^{-1} \mathbf W^\top)
 
     over :math:`\mathbf C \succeq 0` of trace at most 1. In each dimension the class with most
