@@ -15,7 +15,8 @@ FORMATS = {
 }
 FRONT_DOOR = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>marginbook</title>
-<meta http-equiv="refresh" content="0; url=README.html"><a href="README.html">marginbook</a>
+<meta http-equiv="refresh" content="0; url=notebooks/00_start_here.html">
+<a href="notebooks/00_start_here.html">marginbook</a>
 """
 
 

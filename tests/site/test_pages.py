@@ -16,7 +16,7 @@ def test_page_has_no_fault(reader, page_name):
 
 
 def test_front_door_leads_to_the_book(reader):
-    reader.open("index.html").wait_for_url("**/README.html")
+    reader.open("index.html").wait_for_url("**/00_start_here.html")
 
 
 @pytest.mark.parametrize("view", ["narrow", "wide"])
