@@ -145,6 +145,7 @@ def test_a_lecturer_s_own_notebook_is_handed_out_too(tmp_path):
     command = lecturers(tmp_path, *cells)
     old = json.loads((tmp_path / "mine.ipynb").read_text(encoding="utf-8")) | {"nbformat_minor": 4}
     old["cells"] = [{k: v for k, v in cell.items() if k != "id"} for cell in old["cells"]]
+    old["metadata"] = {"widgets": {"state": "secret"}}
     (tmp_path / "mine.ipynb").write_text(json.dumps(old))
     assert main(command) == 0
     copy = notebooks.read(tmp_path / "out" / "mine.ipynb")

@@ -50,6 +50,7 @@ def write(wanted: Sequence[str], out: Path) -> None:
 def copy_of(path: Path, beside: Collection[str] = ()) -> NotebookNode:
     """A student's copy of a notebook. Links stay only if they lead to a file `beside` it."""
     notebook = notebooks.read(path)
+    notebook.metadata.pop("widgets", None)  # their saved state holds outputs
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for cell, following in zip(code, [*code[1:], None], strict=False):
         tags = cell.metadata.get("tags", [])
