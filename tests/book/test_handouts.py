@@ -168,3 +168,12 @@ def test_an_answer_that_cannot_become_a_stub_is_named(tmp_path, capsys, followin
     message = capsys.readouterr().err
     assert "cell 2 of mine.ipynb" in message and cause in message
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "text", ["", "[]", '{"nbformat": 4.0, "nbformat_minor": 5.0, "cells": []}']
+)
+def test_a_file_that_is_no_notebook_is_named(tmp_path, capsys, text):
+    (tmp_path / "mine.ipynb").write_text(text)
+    assert main(["handout", str(tmp_path / "mine.ipynb"), "--out", str(tmp_path / "out")]) == 1
+    assert "mine.ipynb is not a notebook" in capsys.readouterr().err

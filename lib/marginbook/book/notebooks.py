@@ -15,6 +15,7 @@ import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from nbclient import NotebookClient
 from nbclient.util import run_sync
+from nbformat import ValidationError
 from tqdm import tqdm
 
 from marginbook import paths
@@ -64,7 +65,7 @@ def read(path: Path) -> nbformat.NotebookNode:
     try:
         notebook = nbformat.read(path, as_version=4)
         nbformat.validate(notebook)
-    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+    except (ValueError, TypeError, AttributeError, AssertionError, ValidationError) as error:
         raise ValueError(f"{path} is not a notebook") from error
     return notebook
 
