@@ -128,8 +128,9 @@ with log.open("a") as file:
     notebook("03", beside=True)
     notebook("04", beside=True)
     notebook("05")
-    assert main(["reproduce", "02", "03", "04", "05"]) == 0
-    assert log.read_text() == "03 04 02 05 "
+    notebook("06", early=True)
+    assert main(["reproduce", "02", "03", "04", "05", "06"]) == 0
+    assert log.read_text() == "03 04 02 06 05 "
 
 
 def test_partial_data_never_replaces_the_committed_results(book, monkeypatch, capsys):

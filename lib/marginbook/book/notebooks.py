@@ -71,7 +71,7 @@ def read(path: Path) -> nbformat.NotebookNode:
 
 
 def declared(path: Path) -> dict[str, Any]:
-    """A notebook's metadata under "marginbook": its "data", "redraw" and "beside"."""
+    """A notebook's metadata under "marginbook": "data", "redraw", "beside" and "early"."""
     facts = read(path).metadata.get("marginbook", {})
     if not (isinstance(facts, dict) and isinstance(facts.get("data", []), list)):
         raise ValueError(f'{path.name}: declare data as "marginbook": {{"data": ["jura"]}}')

@@ -118,14 +118,16 @@ def _stages(chosen: Sequence[Path], is_redraw: bool) -> list[list[Sequence[Path]
     """Stages follow one another, a stage's lanes run side by side, and each lane runs in order.
 
     Drawing takes one core. An experiment takes them all, but only some of the time, so notebooks
-    that declare "beside" fill the gaps that the others leave. What follows them waits for both.
+    that declare "beside" fill the gaps that the others leave. What follows them waits for both,
+    unless it declares "early".
     """
     if is_redraw:
         last = [path for path in chosen if gathers_verdicts(path)]
         return [[[path] for path in chosen if path not in last], [last]]
     beside = [path for path in chosen if notebooks.declared(path).get("beside")]
     end = chosen.index(beside[-1]) + 1 if beside else 0
-    return [[[path for path in chosen[:end] if path not in beside], beside], [chosen[end:]]]
+    late = [path for path in chosen[end:] if not (beside and notebooks.declared(path).get("early"))]
+    return [[[path for path in chosen if path not in beside + late], beside], [late]]
 
 
 def _run(
