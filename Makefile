@@ -35,8 +35,8 @@ test: $(call extras,test dask) ## run the tests, and compare the quick notebooks
 	$(PYTEST) -m "not slow" $(QUICK_NOTEBOOKS) tests lib
 
 test-all: test ## the same, the slow notebooks, a redraw and all students' copies; takes FOLDS=first
-	$(PYTEST) $(if $(filter first,$(FOLDS)),--first-fold) $(SLOW_NOTEBOOKS) \
-		tests/book/test_copies.py tests/book/test_redraw.py
+	$(PYTEST) $(if $(filter first,$(FOLDS)),--first-fold) $(SLOW_NOTEBOOKS) tests/book/test_redraw.py
+	$(PYTEST) --dist load -m slow tests/book/test_copies.py
 
 test-floors: ## run the tests with the lowest versions allowed, which needs Python 3.11 or 3.12
 	$(PYTHON) -m venv --clear build/floors

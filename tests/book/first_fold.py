@@ -5,6 +5,18 @@ that were computed must equal the stored ones, and the notebook then goes on wit
 """
 
 
+def _is_due(stored, fresh):
+    """Which stored rows should have been computed: those of the folds that ran, by each name."""
+    names = list(stored.select_dtypes(exclude="number"))
+
+    def keys(frame):
+        return [(str([row.get(n) for n in names]), row["fold"]) for row in frame.to_dict("records")]
+
+    ran = set(keys(fresh))
+    present = {name for name, _ in ran}
+    return [key in ran or key[0] not in present for key in keys(stored)]
+
+
 def _sample_the_folds():
     import tempfile
     from pathlib import Path
@@ -29,7 +41,7 @@ def _sample_the_folds():
         with patch.dict(limit, folds=1), tempfile.TemporaryDirectory() as folder:
             old, new = Path(folder, "old", file.name), Path(folder, "new", file.name)
             results.write(new, experiment())
-            results.write(old, stored[stored["fold"].isin(results.read(new)[0]["fold"])])
+            results.write(old, stored[_is_due(stored, results.read(new)[0])])
             assert not (stale := results.stale(old.parent, new.parent)), stale
         paths.write_whole(chapter.folder / paths.RESULTS / file.name, file.read_bytes())
         return stored
