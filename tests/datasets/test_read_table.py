@@ -296,6 +296,10 @@ def test_a_table_full_of_symbols_stays_utf_8(read, row):
     assert found.iloc[-1].tolist() == row.split(",")
 
 
+def test_one_row_whose_text_spans_lines_is_read_by_its_tabs(read):
+    assert read('text\tn\n"one\ntwo"\t1\n').to_dict("list") == {"text": ["one\ntwo"], "n": [1]}
+
+
 def test_control_characters_do_not_make_a_file_binary(read):
     assert read("name,n\n\beta,1\n\x1a").name.tolist() == ["\beta"]
 

@@ -210,10 +210,8 @@ def _blanks_beside_tabs(lines: list[str]) -> bool:
             ragged = numeric and len({*map(len, tabbed)}) > 1
             return ragged or any(has_numbers(cell) for cells in tabbed for cell in cells)
     for column in zip(*tabbed, strict=False):
-        if (
-            all(map(has_numbers, column[bool(start) :]))
-            and len({len(x.split()) for x in column}) == 1
-        ):
+        body = column[bool(start) :]
+        if body and all(map(has_numbers, body)) and len({len(x.split()) for x in column}) == 1:
             raise ValueError(
                 f"blanks separate the numbers in {column[-1]!r:.40}, but do not split every line "
                 'evenly: put quotes around text with blanks, or pass sep="\\t" for tabs only'
