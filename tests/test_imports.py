@@ -9,14 +9,15 @@ from pathlib import Path
 import pytest
 
 import marginbook
+from marginbook.migrations import MOVED
 
 PACKAGE = Path(marginbook.__file__).parent
-SHARED = {"compiling", "paths", "validation"}
+SHARED = {"compiling", "migrations", "paths", "validation"}
 GROUND = {"datasets", "mathtext", "mdc", "online", *SHARED}
 
 #: What each package or module may import from marginbook, besides itself.
 MAY_IMPORT = {
-    "__init__": {"mdc", "online", "topics"},
+    "__init__": {"mdc", "migrations", "online", "topics"},
     "__main__": {"cli"},
     "cli": {"book", "datasets", "paths"},
     "book": {"experiments", "programs", "topics", *GROUND},
@@ -30,12 +31,10 @@ MAY_IMPORT = {
     "compiling": set(),
     "paths": set(),
     "validation": set(),
-    "_moved": set(),
+    "migrations": set(),
 }
 #: The one part that may import each of these.
 ONLY_IN = {"IPython": "book", "matplotlib": "book", "seaborn": "book", "cvxpy": "programs"}
-#: These files may also import `_moved`, to give their packages the old module paths.
-WITH_OLD_PATHS = {PACKAGE / folder / "__init__.py" for folder in ("", *GROUND)}
 
 
 def part_of(path):
@@ -57,15 +56,7 @@ def imports(path):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-def aliases():
-    """Each old module path, and the new home that its file names."""
-    for path in sorted((PACKAGE / "_moved").rglob("[!_]*.py")):
-        old = path.relative_to(PACKAGE / "_moved").with_suffix("").parts
-        (call,) = (node for node in nodes(path) if isinstance(node, ast.Call))
-        yield ".".join(["marginbook", *old]), call.args[-1].value
-
-
-FILES, ALIASES = sorted(PACKAGE.rglob("*.py")), dict(aliases())
+FILES = sorted(PACKAGE.rglob("*.py"))
 
 
 def is_allowed(name, path):
@@ -73,10 +64,8 @@ def is_allowed(name, path):
     importer, imported = part_of(path), rest.partition(".")[0]
     if library != "marginbook":
         return ONLY_IN.get(library, importer) == importer
-    if any(f"{name}.".startswith(f"{old}.") for old in ALIASES):
+    if any(f"{name}.".startswith(f"{old}.") for old in MOVED):
         return False
-    if imported == "_moved" and path in WITH_OLD_PATHS:
-        return True
     return imported in {importer, *MAY_IMPORT[importer]}
 
 
@@ -103,15 +92,3 @@ from marginbook import *
 print(*sorted({"cvxpy", "matplotlib", "nltk", "marginbook.datasets"} & set(sys.modules)))
 """
     assert output_of(program) == []
-
-
-@pytest.mark.parametrize("reach", ["import_module(old)", "eval(old)"], ids=["import", "attribute"])
-def test_an_old_path_is_the_very_module_at_its_new_home(reach):
-    """Each way gets a new process, since an import would leave the attribute behind."""
-    program = f"""
-from importlib import import_module
-import marginbook
-print(*(old for old, new in {ALIASES}.items() if {reach} is import_module(new)))
-"""
-    assert "marginbook.mathtext.parser" in ALIASES
-    assert output_of(program) == list(ALIASES)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from marginbook._moved import old_modules
+from marginbook.migrations import register_moved_modules
 
 if TYPE_CHECKING:
     from marginbook.mdc import M3MDC, M3MDCCV
@@ -30,7 +30,8 @@ _HOMES = {
     "TwoViewPA": "online",
 }
 _PACKAGES = ("book", "datasets", "experiments", "mathtext", "mdc", "online", "programs", "topics")
-_old_module = old_modules(__name__, __path__)
+
+register_moved_modules()
 
 
 def __getattr__(name: str) -> Any:
@@ -39,7 +40,7 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module(f"marginbook.{_HOMES[name]}"), name)
     if name in _PACKAGES:
         return import_module(f"marginbook.{name}")
-    return _old_module(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

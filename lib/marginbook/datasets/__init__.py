@@ -1,6 +1,5 @@
 """The book's data sets, the papers' published numbers, and readers for your own files."""
 
-from marginbook._moved import old_modules
 from marginbook.datasets.cache import DataUnavailable
 from marginbook.datasets.loading import load, missing, published
 from marginbook.datasets.math_se import TOPICS
@@ -23,5 +22,3 @@ __all__ = [
     "read_table",
     "split_tags",
 ]
-
-__getattr__ = old_modules(__name__, __path__)

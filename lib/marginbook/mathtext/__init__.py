@@ -1,6 +1,5 @@
 """From a math document to features: its formulas' operator trees, and its key phrases."""
 
-from marginbook._moved import old_modules
 from marginbook.mathtext.documents import check_documents
 from marginbook.mathtext.features import (
     document_features,
@@ -37,5 +36,3 @@ __all__ = [
     "split_document",
     "tag_words",
 ]
-
-__getattr__ = old_modules(__name__, __path__)

@@ -1,6 +1,5 @@
 """Multi-dimensional classification: M³MDC, its baselines and its metrics."""
 
-from marginbook._moved import old_modules
 from marginbook.mdc.baselines import (
     BinaryRelevance,
     EnsembleChains,
@@ -27,5 +26,3 @@ __all__ = [
     "sub_exact_match",
     "table_encoder",
 ]
-
-__getattr__ = old_modules(__name__, __path__)

@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from marginbook.mdc.labels import Labels
 from marginbook.mdc.metrics import _score, hamming_score
 from marginbook.mdc.pairs import vote
+from marginbook.migrations import Upgradable
 from marginbook.validation import check_sparse, restored_on_failure
 
 MAX_WEIGHTS = 50_000_000
@@ -38,7 +39,7 @@ def check_size(m: int, n: int, d: int, n_components: int | None) -> None:
         )
 
 
-class PairClassifier(ClassifierMixin, BaseEstimator):
+class PairClassifier(Upgradable, ClassifierMixin, BaseEstimator):
     """Predicts in each dimension by a vote among the `margins` of its pairs of classes."""
 
     _labels: Labels

@@ -54,10 +54,10 @@ def _laplacian(A: Any, B: Any, gamma: float) -> np.ndarray:
     return laplacian_kernel(A, B, gamma=gamma)
 
 
-def _rbf(A: Any, B: Any, gamma: float, origin: Any = None) -> np.ndarray:
+def _rbf(A: Any, B: Any, gamma: float) -> np.ndarray:
     """Inner products give distances quickly, but lose their digits in columns far from 0.
 
-    Those columns are subtracted instead. Models saved by version 0.1.0 pass an `origin`.
+    Those columns are subtracted instead.
     """
     far = large_columns(A, 100 / gamma**0.5) | large_columns(B, 100 / gamma**0.5)
     if not far.any():

@@ -198,6 +198,3 @@ def smo(
             pulls[i], pulls[j], move = pulls[i] + change, pulls[j] - change, stiffness * change
             _note_bounds(i, costs, pulls, no_rise, no_fall)
             _note_bounds(j, costs, pulls, no_rise, no_fall)
-
-
-sweep_task = sweep_pair  # its name in version 0.1.0

@@ -117,7 +117,6 @@ class M3MDC(PairClassifier):
 
     coef_: np.ndarray
     multipliers_: list[np.ndarray]
-    class_weight: Any = None  # for a model saved by version 0.1.0
 
     def __init__(
         self,

@@ -90,9 +90,6 @@ class Pairs:
             yield slice(first, last), slice(self.bounds[first], self.bounds[last])
 
 
-Tasks = Pairs  # its name in version 0.1.0
-
-
 def vote(labels: Labels, margins: np.ndarray) -> np.ndarray:
     """The codes of the classes with most wins. A tie goes to the largest sum of margins."""
     codes, first = np.empty((len(margins), len(labels.classes)), np.intp), 0

@@ -1,6 +1,5 @@
 """Online learning: the Passive-Aggressive classifiers and their closed-form steps."""
 
-from marginbook._moved import old_modules
 from marginbook.online.estimators import (
     GrowingTwoViewPA,
     MultiViewPA,
@@ -18,5 +17,3 @@ __all__ = [
     "multi_view_step",
     "two_view_step",
 ]
-
-__getattr__ = old_modules(__name__, __path__)

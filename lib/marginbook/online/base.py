@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from marginbook.migrations import Upgradable
 from marginbook.online import loops
 from marginbook.online.inputs import as_one_row, as_rows, check_entries, check_labels, check_matrix
 from marginbook.online.model import Blocks, Model, draft, used_columns, writeable
@@ -39,7 +40,7 @@ class Step(NamedTuple):
     rate: float = 0.0
 
 
-class OnlineClassifier(ClassifierMixin, BaseEstimator):
+class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
     """A linear classifier over views, trained a row at a time."""
 
     classes_: np.ndarray
@@ -66,11 +67,6 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator):
         self.n_epochs, self.shuffle, self.random_state = n_epochs, shuffle, random_state
         self.average, self.fit_intercept, self.trace = average, fit_intercept, trace
         self.class_weight = class_weight
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"class_weight": None} | state)
-        if "_model" in state:  # version 0.1.0 saved a plain tuple
-            self._model = Model(*self._model)
 
     def _views(self, n_features: int) -> tuple[list[int], list[float]]:
         """The views' bounds, and their weights at the start."""

@@ -258,9 +258,6 @@ class MultiViewPA(OnlineClassifier):
             n_epochs, shuffle, random_state, average, fit_intercept, trace, class_weight
         )
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"adapt": False} | state)
-
     def _adapts(self) -> bool:
         return check_choice("adapt", self.adapt, (True, False))
 

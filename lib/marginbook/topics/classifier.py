@@ -97,9 +97,6 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
         self.kinds, self.n_features, self.n_jobs = kinds, n_features, n_jobs
         self.class_weight = class_weight
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"class_weight": None} | state)
-
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from scratch.
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from marginbook import mathtext
 from marginbook.mathtext.hashing import formula_hasher, hashes
 from marginbook.mathtext.kinds import Kinds, check_kinds
+from marginbook.migrations import Upgradable
 from marginbook.validation import check_choice, check_count, check_sparse
 
 VIEWS = ("prose", "math")
@@ -46,7 +47,7 @@ def _count(documents: list[str], kinds: Kinds, width: int) -> sp.csr_matrix:
     return sp.csr_matrix(parts, shape=(len(documents), 2 * width))
 
 
-class TextEstimator(BaseEstimator):
+class TextEstimator(Upgradable, BaseEstimator):
     """An estimator of raw strings. It counts their terms, and keeps a running idf."""
 
     kinds: Sequence[str]

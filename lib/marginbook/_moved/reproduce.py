@@ -1,3 +1,0 @@
-from marginbook._moved import alias
-
-alias(__name__, "marginbook.book.runner")

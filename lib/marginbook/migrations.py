@@ -1,0 +1,66 @@
+"""Open what earlier releases saved: modules that have moved, and attributes that have changed.
+
+A model is a pickle, which names each class by its module and holds its attributes as they were.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+#: Modules that old pickles name, and where their classes and functions are now.
+MOVED = {
+    "marginbook.datasets.stackexchange": "marginbook.datasets.readers.stackexchange",
+    "marginbook.evaluation": "marginbook.experiments",
+    "marginbook.mathtext.tree": "marginbook.mathtext.latex.tree",
+    "marginbook.mdc.kernels": "marginbook.mdc.feature_map",
+}
+
+
+def register_moved_modules() -> None:
+    """Put a stand-in for each moved module where pickle looks. It imports nothing until asked."""
+    for old, new in MOVED.items():
+        stand_in = sys.modules[old] = ModuleType(old)
+        vars(stand_in)["__getattr__"] = partial(_moved_name, new)
+
+
+def _moved_name(module: str, name: str) -> Any:
+    if name.startswith("__"):  # tools such as inspect ask every module for its __file__
+        raise AttributeError(name)
+    return getattr(import_module(module), name)
+
+
+def _online(state: dict[str, Any]) -> None:
+    """Format 1 had no class weights, and kept the model's arrays in a plain tuple."""
+    state.setdefault("class_weight", None)
+    if "_model" in state:
+        state["_model"] = import_module("marginbook.online.model").Model(*state["_model"])
+
+
+def _m3mdc(state: dict[str, Any]) -> None:
+    """Format 1 had no class weights, and gave its RBF kernel an origin, which changes no value."""
+    state.setdefault("class_weight", None)
+    kernel = getattr(state.get("feature_map_"), "kernel", None)
+    if isinstance(kernel, partial) and kernel is not state["kernel"]:
+        kernel.keywords.pop("origin", None)
+
+
+#: For each class, and so for its subclasses, what brings its saved attributes up to date.
+UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {
+    "M3MDC": _m3mdc,
+    "MathTopicClassifier": lambda state: state.setdefault("class_weight", None),
+    "MultiViewPA": lambda state: state.setdefault("adapt", False),
+    "OnlineClassifier": _online,
+}
+
+
+class Upgradable:
+    """A mixin, listed before ``BaseEstimator``, that applies the `UPGRADES` as a pickle opens."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for kind in type(self).__mro__:
+            if kind.__module__.startswith("marginbook.") and kind.__name__ in UPGRADES:
+                UPGRADES[kind.__name__](state)
+        super().__setstate__(state)  # type: ignore[misc]
