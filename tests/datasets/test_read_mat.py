@@ -110,6 +110,50 @@ def test_refusals(saved, variables, message):
         read_mat(saved(**variables))
 
 
+FOLDS = [{"train": np.uint8([4, 1]), "test": [2.0, 3.0]}, {"train": [[2], [3], [1]], "test": 4}]
+STRUCT_ARRAY = np.array(
+    [(fold["train"], fold["test"]) for fold in FOLDS], dtype=[("train", object), ("test", object)]
+)
+
+
+@pytest.mark.parametrize("rubbish", [b"", b"rubbish!" * 9])
+@pytest.mark.parametrize("folds", [cell(*FOLDS), STRUCT_ARRAY])
+def test_folds_count_from_zero_and_keep_their_order(saved, folds, rubbish):
+    path = saved(data=A, target=Y, idx_folds=folds)
+    path.write_bytes(path.read_bytes() + rubbish)
+    found = read_mat(path).folds
+    assert [(a.tolist(), b.tolist()) for a, b in found] == [([3, 0], [1, 2]), ([1, 2, 0], [3])]
+    assert {rows.dtype for fold in found for rows in fold} == {np.dtype(int)}
+
+
+@pytest.mark.parametrize("variables", [{}, {"idx_folds": []}, {"idx_folds": cell()}])
+def test_a_file_without_folds(saved, variables):
+    assert read_mat(saved(X=A, y=y, **variables)).folds is None
+
+
+@pytest.mark.parametrize(
+    ("fold", "message"),
+    [
+        ({"train": [0, 1], "test": [2]}, "row 0, but the rows are 1 to 4"),
+        ({"train": [1, 2], "test": [5]}, "row 5, but"),
+        ({"train": [1, 2.5], "test": [3]}, "row 2.5, but"),
+        ({"train": [1, np.nan], "test": [3]}, "row nan, but"),
+        ({"train": [1, 2], "test": [2, 3]}, "row 2 twice"),
+        ({"train": [1, 2], "test": [3, 3]}, "row 3 twice"),
+        ({"train": [1, 2], "test": []}, "must list row numbers"),
+        ({"train": "12", "test": [3]}, "must list row numbers"),
+        ({"train": sparse.csc_matrix([[1, 2]]), "test": [3]}, "must list row numbers"),
+        ({"train": [1, 2]}, "fields train and test"),
+        ([1, 2], "fields train and test"),
+    ],
+)
+def test_a_malformed_fold_is_named(saved, fold, message):
+    path = saved(X=A, y=y, idx_folds=cell(FOLDS[0], fold))
+    with pytest.raises(ValueError, match=rf"^t\.mat: fold 2 of idx_folds .*{message}"):
+        read_mat(path)
+    assert read_table(path).shape == (4, 4)  # a table has no use for folds
+
+
 def test_version_7_3_is_named(tmp_path):
     (tmp_path / "t.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
     with pytest.raises(ValueError, match="-v7"):

@@ -40,7 +40,8 @@ def read_mat(
     Bunch
         ``X`` holds the views side by side (CSR if any is sparse; a DataFrame for the MDC struct),
         and ``view_sizes`` their widths. Labels are a vector ``y``, or a DataFrame ``Y`` if they
-        have several columns.
+        have several columns. ``folds`` is the file's ``idx_folds``, as a list of ``(train, test)``
+        arrays of row numbers counted from 0, or None if the file has no such variable.
 
     Examples
     --------
@@ -53,16 +54,19 @@ def read_mat(
     ((3, 6), [4, 2], [1, 2, 2])
     """
     path = Path(path).expanduser()
+    features = [features] if isinstance(features, str) else features
     with path.open("rb") as file:
         try:
-            return _read(file, [features] if isinstance(features, str) else features, labels)
+            variables = _variables(file, features, labels)
+            found = _examples(variables, features, labels)
+            return Bunch(**found, folds=_folds(variables.get("idx_folds"), found.X.shape[0]))
         except ValueError as error:
             raise ValueError(f"{path.name}: {error}") from None
 
 
 def mat_table(file: BinaryIO) -> pd.DataFrame:
     """Features and then labels as one table."""
-    found = _read(file, None, None)
+    found = _examples(_variables(file))
     X, sizes = found.X, found.view_sizes
     if X.shape[0] * X.shape[1] > MAX_CELLS:
         raise ValueError(f"a table of shape {X.shape} is over {MAX_CELLS:,} cells: use read_mat")
@@ -75,8 +79,10 @@ def mat_table(file: BinaryIO) -> pd.DataFrame:
     return pd.concat([X, found.Y if "Y" in found else pd.Series(found.y, name="y")], axis=1)
 
 
-def _read(file: BinaryIO, features: list[str] | None, labels: str | None) -> Bunch:
-    variables = _variables(file, [*(features or _FEATURES), *([labels] if labels else _LABELS)])
+def _examples(
+    variables: dict[str, Any], features: list[str] | None = None, labels: str | None = None
+) -> Bunch:
+    """``X``, ``view_sizes`` and ``y`` or ``Y``, from the named variables or the usual ones."""
     numbered = [name for name in variables if re.fullmatch(r"(?i)(x|view|fea|data)_?\d+", name)]
     if features is None and numbered and not variables.keys() & _FEATURES:
         features = sorted(numbered, key=lambda name: int(re.sub(r"\D", "", name)))
@@ -114,14 +120,39 @@ def _read(file: BinaryIO, features: list[str] | None, labels: str | None) -> Bun
     return Bunch(**found, Y=pd.DataFrame(Y, columns=[f"y{j + 1}" for j in range(Y.shape[1])]))
 
 
-def _variables(file: BinaryIO, wanted: list[str]) -> dict[str, Any]:
+def _folds(value: Any, n_rows: int) -> list[tuple[np.ndarray, np.ndarray]] | None:
+    """The (train, test) rows of a cell of structs, or of a struct array, counted from 0."""
+    if value is None:
+        return None
+    folds = []
+    for number, fold in enumerate(value.flat if isinstance(value, np.ndarray) else [value], 1):
+        which = f"fold {number} of idx_folds"
+        if not {"train", "test"} <= set(fold.dtype.names or ()) or fold.size != 1:
+            raise ValueError(f"{which} must be a struct with the fields train and test")
+        train, test = (np.ravel(np.ravel(fold)[0][part]) for part in ("train", "test"))
+        if any(rows.size == 0 or rows.dtype.kind not in "iuf" for rows in (train, test)):
+            raise ValueError(f"{which} must list row numbers in both train and test")
+        rows, counts = np.unique(np.r_[train, test], return_counts=True)
+        if (unknown := np.setdiff1d(rows, np.arange(1, n_rows + 1))).size:
+            raise ValueError(f"{which} has row {unknown[0]}, but the rows are 1 to {n_rows}")
+        if counts.max() > 1:
+            raise ValueError(f"{which} has row {rows[counts.argmax()]:.0f} twice in train and test")
+        folds.append((train.astype(int) - 1, test.astype(int) - 1))
+    return folds or None
+
+
+def _variables(
+    file: BinaryIO, features: list[str] | None = None, labels: str | None = None
+) -> dict[str, Any]:
+    """The file's variables by name. A damaged file gives those of the wanted that are whole."""
+    wanted = [*(features or _FEATURES), *([labels] if labels else _LABELS)]
     try:
         variables = io.loadmat(file)
     except NotImplementedError:
         raise ValueError("version 7.3 is HDF5: in MATLAB, save it again with '-v7'") from None
     except Exception as error:  # scipy raises many kinds for a damaged file
         variables = {}  # The variables before the damage may be all that we need.
-        for name in wanted:
+        for name in [*wanted, "data_type", "idx_folds"]:
             with contextlib.suppress(Exception):
                 variables |= io.loadmat(file, variable_names=[name])
         if len(variables.keys() & wanted) < 2:
