@@ -91,23 +91,37 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         A row's weight multiplies its hinge loss, and so C. A row of weight 0 is left out.
         """
         with restored_on_failure(self):
-            n_epochs = check_count("n_epochs", self.n_epochs)
-            shuffle = check_choice("shuffle", self.shuffle, (True, False))
-            random = check_random_state(self.random_state)
             X = check_matrix(self, X, reset=True)
-            classes, labels = check_labels(y, X.shape[0])
-            is_weighted = sample_weight is not None or self.class_weight is not None
-            is_checked = n_epochs > 1 or len(classes) != 2 or is_weighted
-            X = check_entries(X) if is_checked else X  # else the pass checks as it goes
-            self._start(classes)
-            costs, kept = self._costs(labels, sample_weight)
-            if not len(kept):
-                raise ValueError("every row has a weight of zero")
-            for epoch in range(n_epochs):
-                order = random.permutation(kept) if shuffle else kept
-                # A score for a row that was learned earns no trust.
-                self._pass(self._model, X, labels, costs, order, is_checked, adapts=epoch == 0)
+            self._learn(X, *check_labels(y, X.shape[0]), sample_weight)
         return self
+
+    def _learn(
+        self,
+        X: Any,
+        classes: np.ndarray,
+        labels: np.ndarray,
+        sample_weight: ArrayLike | None = None,
+        is_checked: bool = False,
+    ) -> None:
+        """`fit`, on what `check_matrix` and `check_labels` gave.
+
+        `is_checked` says that X has also been through `check_entries`.
+        """
+        n_epochs = check_count("n_epochs", self.n_epochs)
+        shuffle = check_choice("shuffle", self.shuffle, (True, False))
+        random = check_random_state(self.random_state)
+        is_weighted = sample_weight is not None or self.class_weight is not None
+        # A single two-class pass over every row checks the entries as it reads them.
+        if not is_checked and (n_epochs > 1 or len(classes) != 2 or is_weighted):
+            X, is_checked = check_entries(X), True
+        self._start(classes)
+        costs, kept = self._costs(labels, sample_weight)
+        if not len(kept):
+            raise ValueError("every row has a weight of zero")
+        for epoch in range(n_epochs):
+            order = random.permutation(kept) if shuffle else kept
+            # Trust is learned in the first pass alone: later ones score rows that were learned.
+            self._pass(self._model, X, labels, costs, order, is_checked, adapts=epoch == 0)
 
     def partial_fit(
         self,
@@ -294,11 +308,15 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
     @property
     def intercept_(self) -> np.ndarray:
         """The constant in `decision_function`: the views' intercepts, each times its vote."""
+        check_is_fitted(self)
+        return self._intercept()
+
+    def _intercept(self) -> np.ndarray:
         return self._votes() @ self._mean_weights(slice(self.n_features_in_, None))
 
     def _votes(self) -> np.ndarray:
         """What multiplies each view's score: its η, times its trust where that is learned."""
-        return self.view_weights_ * (self._model.trust[0] if self._model.trust.size else 1)
+        return self._model.eta * (self._model.trust[0] if self._model.trust.size else 1)
 
     @property
     def view_weights_(self) -> np.ndarray:
@@ -334,9 +352,12 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
 
     def scaled_weights(self, columns: ArrayLike) -> np.ndarray:
         """What a unit in each of these columns adds to each score: weight × η × any trust."""
-        votes, columns = self._votes(), np.asarray(columns)
+        check_is_fitted(self)
+        return self._scaled_weights(np.asarray(columns))
+
+    def _scaled_weights(self, columns: np.ndarray) -> np.ndarray:
         views = np.searchsorted(self._model.bounds, columns, side="right") - 1
-        return votes[views, None] * self._mean_weights(columns)
+        return self._votes()[views, None] * self._mean_weights(columns)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Σᵥ ηᵥ wᵥ·xᵥ, of shape (rows,) for two classes and otherwise (rows, classes).
@@ -345,13 +366,18 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         leave its columns at zero.
         """
         check_is_fitted(self)
-        columns, X = used_columns(check_entries(check_matrix(self, X, reset=False)))
-        scores = X @ self.scaled_weights(columns) + self.intercept_
+        return self._scores(*used_columns(check_entries(check_matrix(self, X, reset=False))))
+
+    def _scores(self, columns: np.ndarray, X: Any) -> np.ndarray:
+        """`decision_function`, for checked rows that hold these columns alone."""
+        scores = X @ self._scaled_weights(columns) + self._intercept()
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest score. A binary score of exactly 0 gives ``classes_[0]``."""
-        scores = self.decision_function(X)
+        return self._best_classes(self.decision_function(X))
+
+    def _best_classes(self, scores: np.ndarray) -> np.ndarray:
         if scores.ndim == 1:
             return self.classes_[(scores > 0).astype(int)]
         return self.classes_[scores[:, : len(self.classes_)].argmax(axis=1)]
