@@ -18,6 +18,7 @@ dependencies:
   - nltk>=3.9.1
   # data sets and readers
   - pip>=23
+  - pooch>=1.8.2
   - requests>=2.33
   - urllib3>=2.6.3
   - chardet>=7.4.3
