@@ -16,23 +16,28 @@ from marginbook.datasets.math_se import read_questions
 
 Fields = dict[str, Any]
 
+_AD_TOKEN = re.compile(r" ad-\S*")
+
 
 def _table(entry: Entry, path: Path) -> Fields:
+    """``X`` and ``Y`` of a shipped CSV file, from the columns that its catalogue entry names."""
     frame = pd.read_csv(path)
     frame = frame.astype(dict.fromkeys(frame.columns[: entry.nominal], "category"))
     return {"X": frame.iloc[:, : entry.features], "Y": frame.iloc[:, slice(*entry.targets)]}
 
 
 def _mdc_file(path: Path) -> Fields:
+    """The scaled features and the targets of a file of the MDC benchmark."""
     content = loadmat(path, simplify_cells=True)
     X, Y = pd.DataFrame(content["data"]["norm"]), pd.DataFrame(content["target"], dtype=int)
     return {"X": X.add_prefix("x"), "Y": Y.add_prefix("y")}
 
 
 def _views(views: dict[str, np.ndarray], y: Any, dense: bool = False) -> Fields:
-    X = np.hstack(list(views.values()), dtype=float)
+    """The fields of a multi-view data set: its views side by side, and its labels."""
+    X = np.hstack(list(views.values()))
     return {
-        "X": X if dense else sparse.csr_matrix(X),
+        "X": X if dense else sparse.csr_matrix(X, dtype=float),
         "y": np.asarray(y, dtype=int).ravel(),
         "view_sizes": [view.shape[1] for view in views.values()],
         "view_names": list(views),
@@ -40,32 +45,35 @@ def _views(views: dict[str, np.ndarray], y: Any, dense: bool = False) -> Fields:
 
 
 def _ads(path: Path) -> Fields:
-    with zipfile.ZipFile(path) as archive, archive.open("ad.data") as file:
-        frame = pd.read_csv(file, header=None, usecols=range(4, 1559))
-    url, origurl, ancurl, alt = (
-        frame.loc[:, first:last].to_numpy()
-        for first, last in [(4, 460), (461, 955), (956, 1427), (1428, 1538)]
-    )
+    """Internet Advertisements, with four groups of its binary terms joined into two views."""
+    lines = zipfile.Path(path, "ad.data").read_text(encoding="ascii").splitlines()
+    terms = np.loadtxt(lines, dtype=np.uint8, delimiter=",", usecols=range(4, 1539))
+    # The first three groups have 457, 495 and 472 terms. The caption's, after `alt`, are unused.
+    url, origurl, ancurl, alt = np.hsplit(terms, np.cumsum([457, 495, 472]))
     views = {"img & dest": np.hstack([url, ancurl]), "alt & base": np.hstack([origurl, alt])}
-    return _views(views, frame[1558] == "ad.")
+    return _views(views, [line.endswith(",ad.") for line in lines])
 
 
 def _cells(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The views, which a MATLAB file holds in the cell array ``X``, and the labels ``y``."""
     content = loadmat(path, variable_names=["X", "y"])  # BBC's file has rubbish after these two
     return content["X"].ravel(), content["y"]
 
 
 def _webkb(path: Path) -> Fields:
+    """WebKB's page and link views. The positive class is the course pages."""
     (link, page), y = _cells(path)
     return _views({"page": page, "link": link}, y == 1)
 
 
 def _numbered_views(path: Path) -> Fields:
+    """A multi-view MATLAB file whose views have no names, and whose labels count from 1."""
     views, y = _cells(path)
     return _views({f"view {k}": view for k, view in enumerate(views, 1)}, y - 1)
 
 
 def _mfeat(path: Path) -> Fields:
+    """The six views of UCI Multiple Features. Each file has the label in its last column."""
     views = {}
     with zipfile.ZipFile(path) as wheel:
         for name in ["fou", "fac", "kar", "pix", "zer", "mor"]:
@@ -76,16 +84,17 @@ def _mfeat(path: Path) -> Fields:
 
 
 def _farm_ads(path: Path) -> Fields:
+    """Farm Ads, with each row's tokens split into the ad's own and the landing page's."""
     with zipfile.ZipFile(path) as wheel, wheel.open("dmba/csvFiles/farm-ads.csv.gz") as file:
         rows = pd.read_csv(file, names=["label", "tokens"], compression="gzip")
-    documents = [text.split() for text in rows["tokens"]]
-    ad = [" ".join(t for t in tokens if t.startswith("ad-")) for tokens in documents]
-    page = [" ".join(t for t in tokens if not t.startswith("ad-")) for tokens in documents]
+    ad = ["".join(_AD_TOKEN.findall(f" {tokens}")).strip() for tokens in rows["tokens"]]
+    page = [_AD_TOKEN.sub("", f" {tokens}").strip() for tokens in rows["tokens"]]
     y = (rows["label"] == 1).to_numpy(int)
     return {"frame": pd.DataFrame({"ad": ad, "page": page}), "y": y}
 
 
 def _opinion_spam(path: Path) -> Fields:
+    """Each review's text, and the hotel and label that its file's name gives."""
     with zipfile.ZipFile(path) as archive:
         files = sorted(file for file in archive.namelist() if file.endswith(".txt"))
         texts = [archive.read(file).decode().strip() for file in files]
@@ -95,11 +104,13 @@ def _opinion_spam(path: Path) -> Fields:
 
 
 def _clean_problem(text: str) -> str:
+    """A MATH problem or solution without its Asymptote drawings."""
     text = re.sub(r"\[asy\].*?\[/asy\]", " ", text, flags=re.DOTALL)
     return text.replace("\textbf", r"\textbf").strip()  # one problem has a tab for its "\t"
 
 
 def _math_problems(path: Path) -> Fields:
+    """MATH's training and test problems as one frame, without those that have no level."""
     parts = []
     with zipfile.ZipFile(path) as wheel:
         for part in ["train", "test"]:

@@ -50,17 +50,20 @@ _BANNER = re.compile(r"\A\s*" + "".join(rf"({notice}\s*)?" for notice in _NOTICE
 
 def read_questions(paths: Iterable[Path]) -> pd.DataFrame:
     """The distinct questions, oldest first, without the notices that the site added to them."""
-    rows: dict[int, dict[str, str]] = {}
+    rows: dict[int, tuple[str, str, str]] = {}
     for path in paths:
         with path.open(encoding="utf-8", newline="") as file:
-            rows |= {int(row["question_id"]): row for row in csv.DictReader(file)}
+            _header, *records = csv.reader(file)
+        rows |= {int(number): (title, body, tags) for number, title, body, tags in records}
     # Nothing marks the end of the title that "Possible Duplicate:" quotes, so its length is listed.
     quoted = dict(pd.read_csv(DATA / "math-se-quoted-titles.csv").to_numpy().tolist())
     questions = []
-    for number, row in sorted(rows.items()):
-        body = _BANNER.sub("", row["body"], count=1)[quoted.get(number, 0) :]
-        text = f"{_STATUS.sub('', row['title'])}\n\n{body.strip()}".strip()
-        tags = tuple(re.findall(r"'([^']+)'", row["tags"]))
+    for number in sorted(rows):
+        title, body, tag_list = rows[number]
+        title = _STATUS.sub("", title) if "[" in title else title  # far quicker than the search
+        body = _BANNER.sub("", body, count=1)[quoted.get(number, 0) :]
+        text = f"{title}\n\n{body.strip()}".strip()
+        tags = tuple(tag_list.split("'")[1::2])  # a Python list of strings in single quotes
         topics = [tag for tag in tags if tag in TOPICS]
         questions.append((number, text, tags, topics[0] if len(topics) == 1 else None))
     frame = pd.DataFrame(questions, columns=["id", "text", "tags", "topic"])
