@@ -93,6 +93,8 @@ def _tokens(line: str, pattern: re.Pattern[str] = _LENIENT) -> list[str]:
 
 
 def _unquote(token: str) -> str:
+    """A token's value, without its quotes and with its backslash escapes resolved."""
+
     def unescape(escape: re.Match[str]) -> str:
         octal, hexadecimal, other = escape.groups()
         if other:
@@ -133,7 +135,10 @@ def _header(lines: Lines) -> tuple[str, dict[str, Kind]]:
 
 
 def _attribute(tokens: list[str]) -> tuple[str, Kind]:
-    """What follows the type (a range, a date's format, a weight) does not change the values."""
+    """Parse the tokens after ``@attribute`` into a name and a kind.
+
+    What follows the type (a range, a date's format, a weight) is ignored.
+    """
     if len(tokens) < 2 or tokens[0] in ("{", "}", "'", '"'):
         raise ValueError("needs a name, with any quote closed, and then a type")
     name, word = _unquote(tokens[0]), re.split(r"[%\['\"]", tokens[1])[0].lower()
@@ -153,7 +158,10 @@ def _attribute(tokens: list[str]) -> tuple[str, Kind]:
 
 
 def _dense_tokens(line: str, width: int, last: Kind) -> list[str]:
-    """A % that touches a value starts a comment, unless the row is whole and valid with it."""
+    """Split a dense row into tokens.
+
+    A % that touches a value starts a comment, unless the row is complete and valid with it.
+    """
     if line.isascii() and not any(mark in line for mark in "%'\"{}"):
         tokens = line.replace(",", " ").split()
     else:
@@ -168,6 +176,7 @@ def _dense_tokens(line: str, width: int, last: Kind) -> list[str]:
 
 
 def _weight(token: str) -> float:
+    """Parse the instance weight that may end a row."""
     with suppress(ValueError):
         return float(token)
     raise ValueError(f"has the weight {token!r:.40}, which is not a number")
@@ -186,7 +195,7 @@ def _pairs(tokens: list[str], width: int) -> Iterator[tuple[int, str]]:
 
 
 def _values(tokens: Sequence[str], kind: Kind) -> list[Any]:
-    """Numbers, texts or the levels' codes, with None for a token that does not fit."""
+    """Convert a column's tokens to numbers, texts or level codes. An invalid one gives None."""
     if kind is float:
         with suppress(ValueError):
             return [*map(float, tokens)]
@@ -200,7 +209,7 @@ def _values(tokens: Sequence[str], kind: Kind) -> list[Any]:
 
 
 def _targets(relation: str, names: list[str]) -> list[str]:
-    """MEKA's ``-C 6`` makes targets of the first six columns, and ``-C -6`` of the last six."""
+    """The columns that MEKA's option names: ``-C 6`` the first six, ``-C -6`` the last six."""
     option = re.search(r"""(?:^|[\s:'"])-C\s+([-+]?\d{1,9})(?![^\s'"])""", relation)
     if abs(count := int(option[1]) if option else 0) > len(names):
         warnings.warn(f"-C {count} asks for more targets than there are columns", stacklevel=4)

@@ -1,12 +1,21 @@
-"""From a file's bytes to its text."""
+"""From a file's bytes to its text: compression and encoding."""
 
+import bz2
+import gzip
+import lzma
 import re
 import warnings
+import zlib
+from types import ModuleType
 
-import chardet
+#: The module that decompresses a file with each suffix, and what they raise for a damaged one.
+COMPRESSION: dict[str, ModuleType] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+DAMAGED = (EOFError, OSError, lzma.LZMAError, zlib.error)
 
+#: How files of other kinds begin: old Office formats, Parquet, PDF, gzip and 7z.
 NOT_TEXT = (b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF", b"\x1f\x8b", b"7z\xbc")
-# A second Latin code page here would be taken for small files in Windows-1252.
+# The encodings to choose from. With a second Latin code page, chardet would often pick it
+# wrongly for a small file in Windows-1252.
 _ENCODINGS = ["utf-8", "utf-8-sig", "cp1252"]
 _ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
@@ -34,6 +43,9 @@ def decode(data: bytes, encoding: str | None, name: str) -> str:
 
 
 def _encoding(data: bytes) -> str:
+    """The Unicode encoding that the bytes are in, or else Windows-1252."""
+    import chardet  # slow to import, and not needed for the book's data sets
+
     # A file's only accent may be in its last line. Control characters make chardet name nothing.
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
     return found["encoding"] or "utf-8"

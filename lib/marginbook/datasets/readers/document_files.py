@@ -82,13 +82,14 @@ def read_documents(folder: str | PathLike[str], *, encoding: str | None = None) 
 
 
 class _Document:
-    """A file, and those that have been read as parts of it."""
+    """Reads one document, and records the files that it takes in and their total size."""
 
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
         self.path, self.name, self.encoding = path, name, encoding
         self.files, self.size = set[Path](), 0
 
     def text(self) -> str:
+        """The document's prose and formulas, read in the format that its suffix names."""
         suffix = self.path.suffix.lower()
         try:
             if self.path.is_dir():
@@ -105,6 +106,7 @@ class _Document:
         return unicodedata.normalize("NFC", re.sub(r"\n\s*\n", "\n\n", text)).strip()
 
     def read(self, path: Path, name: str) -> str:
+        """Decode one of the document's files, and count it towards `MAX_BYTES`."""
         self.files.add(path.resolve())
         self.size += path.stat().st_size
         if self.size > MAX_BYTES:

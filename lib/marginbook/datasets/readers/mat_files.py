@@ -11,8 +11,6 @@ import pandas as pd
 from scipy import io, sparse
 from sklearn.utils import Bunch
 
-__all__ = ["read_mat"]
-
 MAX_CELLS = 50_000_000  # in a dense table made from a sparse file
 _FEATURES = ["X", "data", "fea", "features", "views"]
 _LABELS = ["y", "Y", "target", "targets", "gt", "gnd", "truth", "truelabel", "label", "labels"]
@@ -65,7 +63,7 @@ def read_mat(
 
 
 def mat_table(file: BinaryIO) -> pd.DataFrame:
-    """Features and then labels as one table."""
+    """The file as one dense table: its features, and then its labels."""
     found = _examples(_variables(file))
     X, sizes = found.X, found.view_sizes
     if X.shape[0] * X.shape[1] > MAX_CELLS:
@@ -144,7 +142,7 @@ def _folds(value: Any, n_rows: int) -> list[tuple[np.ndarray, np.ndarray]] | Non
 def _variables(
     file: BinaryIO, features: list[str] | None = None, labels: str | None = None
 ) -> dict[str, Any]:
-    """The file's variables by name. A damaged file gives those of the wanted that are whole."""
+    """The file's variables by name. From a damaged file, only the needed ones that are whole."""
     wanted = [*(features or _FEATURES), *([labels] if labels else _LABELS)]
     try:
         variables = io.loadmat(file)
@@ -161,6 +159,7 @@ def _variables(
 
 
 def _choose(variables: dict[str, Any], usual: list[str], option: str) -> str:
+    """The one variable that has a usual name, in any letter case."""
     names = [name for name in variables if name.lower() in map(str.lower, usual)]
     if len(names) != 1:
         raise ValueError(f"which of {names or [*variables]} holds the {option}? Pass {option}=")
@@ -168,11 +167,15 @@ def _choose(variables: dict[str, Any], usual: list[str], option: str) -> str:
 
 
 def _is_empty(value: Any) -> bool:
+    """Whether an array has no elements, or a cell array only empty ones."""
     return 0 in value.shape or (value.dtype == object and all(map(_is_empty, value.flat)))
 
 
 def _labels(value: Any, views: list[Any]) -> np.ndarray:
-    """An n × q array. A cell holds either one name for each example or one copy for each view."""
+    """The labels as an n × q array.
+
+    A cell array holds either one label for each example, or a copy of all of them for each view.
+    """
     value = value.toarray() if sparse.issparse(value) else value
     if value.dtype.kind == "U":
         value = np.char.strip(value)
@@ -197,6 +200,6 @@ def _labels(value: Any, views: list[Any]) -> np.ndarray:
 
 
 def _by_rows(views: list[Any], n: int) -> list[Any]:
-    """Each view with one row for each example. A square view lies as the others do."""
+    """Each view with one row for each example. A square one is transposed if all others are."""
     by_columns = {view.shape[0] != n for view in views if view.shape != (n, n)} == {True}
     return [view.T if by_columns or view.shape[0] != n else view for view in views]

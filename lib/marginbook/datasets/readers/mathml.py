@@ -50,6 +50,7 @@ def formula_latex(math: Any) -> str:
 
 
 def _latex(node: Any, depth: int) -> str:
+    """Translate an element of presentation MathML, and all within it, to LaTeX."""
     if depth > _MAX_DEPTH:
         raise ValueError(f"a formula is nested more than {_MAX_DEPTH} elements deep")
     tag, children = node.tag, [child for child in node.children if hasattr(child, "tag")]
@@ -89,7 +90,7 @@ def _latex(node: Any, depth: int) -> str:
 
 
 def _row(parts: list[str]) -> str:
-    """Parts side by side. Brackets around a table or a stack make a matrix or a binomial."""
+    """Join the LaTeX of a row's parts. A table or stack in brackets is a matrix or a binomial."""
     parts = [part for part in parts if part]
     for i, part in enumerate(parts[1:], 1):
         opener, name = parts[i - 1], ""
@@ -107,6 +108,7 @@ def _row(parts: list[str]) -> str:
 
 
 def _token(node: Any) -> str:
+    """Translate a token element: an identifier, a number, an operator or text."""
     if node.tag in ("mtext", "ms"):
         return rf"\text{{{node.text.translate(_ESCAPES)}}}" if node.text.strip() else " "
     text = node.text.strip().translate(_ESCAPES)

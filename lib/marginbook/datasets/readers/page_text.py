@@ -11,7 +11,8 @@ _UNREAD = """script:not([type^="math/"]), head, style, template, noscript, nav, 
     select, textarea, svg, iframe, [role=navigation], [role=contentinfo], [role=search],
     .MathJax_Preview, #MathJax_Message, mjx-math, .katex-html, .mw-editsection, .headerlink,
     sup.reference, .references, .eqno, .ltx_bibliography, .ltx_cite, .ltx_tag, .ltx_authors"""
-_DRAWN = re.compile(r"MathJax(?:_\w+)?|MJXc-display")  # by MathJax 2, before the formula's script
+# The classes of MathJax 2's rendering of a formula, which comes before the script with its source.
+_DRAWN = re.compile(r"MathJax(?:_\w+)?|MJXc-display")
 _FORMULA = """math, script, .mwe-math-element, .math-container, span.math, div.math, img.math,
     img.latex, img.tex"""
 _BLOCK = re.compile(
@@ -47,7 +48,8 @@ def page_text(source: str) -> str:
             else:
                 before, after = _around(node)
                 stack += [after, *reversed(node.children), before]
-    # Prose and whole pieces alternate. A price must not pair with a dollar beyond such a piece.
+    # Zero bytes set formulas and code apart from prose. Escape the $ of a price in the prose, so
+    # that it cannot open a formula that a later $ closes.
     pieces = "".join(pieces).split("\0")
     if len(pieces) > 1:
         pieces[::2] = [_PRICE.sub(r"\\$", prose) for prose in pieces[::2]]
@@ -102,6 +104,7 @@ def _whole(node: Any) -> str | None:
 
 
 def _around(node: Any) -> tuple[str, str]:
+    """The text to put before and after an element's content, such as a paragraph break."""
     if node.tag in ("sup", "sub") and not node.select_one("a"):
         return f"<{node.tag}>", f"</{node.tag}>"
     if _BLOCK.fullmatch(node.tag):

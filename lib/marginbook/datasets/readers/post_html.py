@@ -21,10 +21,11 @@ _DELIMITED = re.compile(r"\s*(?:\$|\\[(\[]|\\begin\b|\Z)")
 _TAG = re.compile(rf"<(/?)su([bp]){_ATTRIBUTES}", re.I)
 _LINKED_MARK = re.compile(r"<sup>(?=<a\s)", re.I)
 _ORDINAL = re.compile(r"<sup>(st|nd|rd|th|ème|er|[ºª®™])</sup>")
-# A script is short, and is neither a word nor a footnote's [1] or dagger.
+# The content of a superscript or subscript: short, and not a word or a footnote's [1] or dagger.
 _INSIDE = r"(?:&#?\w+;|(?![^\W\d_]{4})[^<>$`\[†‡\n\\{}%#]){1,30}+"
 _SCRIPT = rf"<su[bp]>(?:{_INSIDE}|<su[bp]>{_INSIDE}</su[bp]>){{1,3}}+</su[bp]>"
-# Its base is a number, a few letters, a function's name or a bracket; after a word it is a mark.
+# What it is attached to: a number, a letter or two, a function's name or a bracket. After any
+# other word, a superscript is a footnote's mark.
 _NUMBER = r"\d++(?:,\d{3}(?!\d))*+(?:\.\d++)?"
 _ENTITY = r"&(?!nbsp|..?quo|amp|[lg]t)[A-Za-z]{2,7};"
 _LETTERS = rf"log|sin|cos|tan|{_ENTITY}|(?!i[st]|[bmw]e|[dst]o|o[fn]|u[ps])[^\W\d_]{{1,2}}"
@@ -40,7 +41,7 @@ _SCRIPTED = re.compile(
 
 
 def post_text(row: dict[str, str]) -> str:
-    """The title, which is plain text, and the body, which is HTML. Code goes in backticks."""
+    """A post's title and HTML body as plain text. Code goes in backticks."""
     body = _COMMENT.sub("", _NOTICE.sub("", row.get("body", "").replace("\r\n", "\n")))
     body = _CONTAINER.sub(lambda m: m[1] if _DELIMITED.match(m[1]) else rf"\({m[1]}\)", body)
     body = plain_text(_CODE.sub("`", _FENCE.sub("\n```\n", body)))
@@ -60,7 +61,7 @@ def plain_text(body: str) -> str:
 
 
 def _latex(found: re.Match[str]) -> str:
-    """Powers and indices as a formula. Within one, or within code, they need no delimiters."""
+    """Rewrite ``<sup>`` and ``<sub>`` as LaTeX, in delimiters unless in a formula or in code."""
     text = _TAG.sub(lambda tag: "}" if tag[1] else "^{" if tag[2] == "p" else "_{", found[0])
     if found["verbatim"]:
         return text

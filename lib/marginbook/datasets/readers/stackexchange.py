@@ -1,26 +1,22 @@
 """Stream the questions and answers of a Stack Exchange data dump."""
 
-import bz2
-import gzip
-import lzma
+import io
 import re
 import sys
-import zlib
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 from xml.parsers import expat
 
+from marginbook.datasets.readers.decoding import COMPRESSION, DAMAGED
 from marginbook.datasets.readers.post_html import post_text
 
-__all__ = ["read_stackexchange"]
-
-_PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _CHUNK = 1 << 16  # bytes
 _KINDS = {"1": "question", "2": "answer"}  # the others are tag wikis and the like
 
-# Dumps hold characters that XML forbids. In UTF-16, a zero byte lies between a reference's own.
+# A run of character references, such as &#x1;, which in a dump may name what XML forbids.
+# The optional zero bytes make it match UTF-16 too.
 _REFERENCES = re.compile(rb"&(?!#x[AD];)\0?#[\0\w]{1,24};(?:\0?&\0?#[\0\w]{1,24};)*")
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _CONTROLS = bytes(32 if 0 < n < 32 and n not in b"\t\n\r" else n for n in range(256))
@@ -100,7 +96,7 @@ def _rows(path: Path) -> Iterator[tuple[int, str, int, dict[str, str]]]:
     parser.EntityDeclHandler = lambda *_: refuse("declares an entity, which no dump does")
     if path.suffix.lower() in (".7z", ".zip"):
         raise ValueError(f"{path.name}: unpack the archive, and pass its Posts.xml")
-    with _PACKED.get(path.suffix.lower(), open)(path, "rb") as file:
+    with COMPRESSION.get(path.suffix.lower(), io).open(path, "rb") as file:
         try:
             for chunk in _legal_chunks(file):
                 parser.Parse(chunk)
@@ -108,12 +104,15 @@ def _rows(path: Path) -> Iterator[tuple[int, str, int, dict[str, str]]]:
                 found.clear()
             parser.Parse(b"", True)
             yield from found
-        except (expat.ExpatError, EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        except (expat.ExpatError, *DAMAGED) as error:
             raise ValueError(f"{path.name}: the XML is damaged or cut short ({error})") from None
 
 
 def _legal_chunks(file: BinaryIO) -> Iterator[bytes]:
-    """The file, with a blank for each character that XML forbids. It is cut only at blanks."""
+    """Yield the file in chunks, with a blank for each character that XML forbids.
+
+    A chunk ends at a blank, so that no character or character reference is cut in two.
+    """
     chunk, held = file.read(_CHUNK), list[bytes]()
     narrow = b"\0" not in chunk[:4]  # in UTF-16, any byte may be half of a letter
     while chunk:
@@ -129,7 +128,7 @@ def _legal_chunks(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _legal_references(run: re.Match[bytes]) -> bytes:
-    """A run of character references, with each pair of surrogates made one character."""
+    """Rewrite a run of character references: join surrogate pairs, and blank forbidden ones."""
     try:
         numbers = re.findall(rb"#(x?)(\w+)", run[0].replace(b"\0", b""), re.I)
         text = "".join(chr(min(int(n, 16 if x else 10), 0x10FFFF)) for x, n in numbers)

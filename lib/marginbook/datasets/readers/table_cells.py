@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
 
 def tidy(cell: Any) -> Any:
-    """Text without outer blanks, and with one spelling of line ends and of each accent."""
+    """Strip a text cell, and normalise its line ends and its Unicode (to NFC)."""
     if not isinstance(cell, str):
         return cell
     return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").strip())
@@ -52,6 +52,7 @@ def is_number(cell: Any) -> bool:
 
 
 def _filled(row: Row) -> list[int]:
+    """The positions of a row's cells that are not empty."""
     return [j for j, cell in enumerate(row.cells) if cell != ""]
 
 
@@ -88,7 +89,10 @@ def find_table(rows: list[Row], header: bool | None) -> tuple[list[str], list[Ro
 
 
 def _count_titles(rows: list[Row], after_blank: set[int]) -> int:
-    """Titles fill fewer cells than the table: just the first, or a few above a blank row."""
+    """Count the rows of titles and comments above the table.
+
+    A title fills fewer cells than the table's rows do: only the first, or a few above a blank row.
+    """
     fills = [_filled(row) for row in rows[:200]]
     full = max(sorted(map(len, fills))[len(fills) * 9 // 10], 1)
     left = min(fill[0] for fill in fills if len(fill) >= full)
@@ -103,6 +107,7 @@ def _count_titles(rows: list[Row], after_blank: set[int]) -> int:
 
 
 def _check_header(top: Row, body: list[Row], after_blank: set[int]) -> None:
+    """Raise if the top row may be data or a title, or if a row of units follows it."""
     advice = f"pass header=True if it names the columns, else header=False or skip=[{top.line}]"
     for j, name in enumerate(top.cells):
         if name != "" and (is_number(name) or any(row.cells[j] == name for row in body)):
@@ -124,6 +129,7 @@ def _check_header(top: Row, body: list[Row], after_blank: set[int]) -> None:
 
 
 def _check_last_row(body: list[Row], after_blank: set[int]) -> None:
+    """Raise if the last row looks like a total or a footnote."""
     last, filled = body[-1], _filled(body[-1])
     label = str(last.cells[filled[0]])
     total = re.fullmatch(r"(?i)(grand )?(totals?|sum|mean|average):?", label)
@@ -144,7 +150,10 @@ def typed_frame(
     decimal: str | None,
     usual: str | None,
 ) -> pd.DataFrame:
-    """Columns of numbers, truth values or text. `usual` is the format's decimal mark, if any."""
+    """Make a DataFrame in which each column holds numbers, Booleans or text.
+
+    `usual` is the decimal mark that the file's format implies, if it implies one.
+    """
     if not rows:
         raise ValueError("the file has no rows of data")
     if unknown := sorted(text - set(names)):
@@ -164,16 +173,21 @@ def typed_frame(
 
 
 def _is_gap(cell: Any) -> bool:
+    """Whether a cell is None, NaN or one of the usual spellings of a missing number."""
     return cell is None or cell != cell or (isinstance(cell, str) and cell.lower() in _GAPS)
 
 
 def _is_simple(cells: list[Any]) -> bool:
+    """Whether every cell is a plain decimal, such as -1.5, which needs no further checks."""
     return {*map(type, cells)} == {str} and bool(_SIMPLE.fullmatch("\0".join(cells) + "\0"))
 
 
 def _spelt_numbers(name: str, cells: list[Any], lines: list[int]) -> dict[str, int] | None:
-    """The numbers of a numeric column that are written as text, and the first line of each."""
-    if _is_simple(cells):  # the usual case, where one number can speak for the decimal mark
+    """Map the numbers that a column writes as text to a line on which each occurs.
+
+    Gives None if the column is not numeric. Raises if it is mostly numbers, but has some text.
+    """
+    if _is_simple(cells):  # the usual case, where one number is enough to show the decimal mark
         proofs = (i for i, x in enumerate(cells) if "." in x and not _NUMBER[","].fullmatch(x))
         i = next(chain(proofs, (i for i, x in enumerate(cells) if "." in x)), 0)
         return {cells[i]: lines[i]}
@@ -193,7 +207,10 @@ def _spelt_numbers(name: str, cells: list[Any], lines: list[int]) -> dict[str, i
 def _decimal_mark(
     numeric: dict[str, dict[str, int]], decimal: str | None, usual: str | None
 ) -> str:
-    """One mark for the file. 1,5 and 1.5 each prove one; 1,234 and 1.234 prove nothing."""
+    """Infer the file's decimal mark, or raise if its numbers disagree or leave it open.
+
+    1,5 and 1.5 each settle it. 1,234 and 1.234 do not, since the mark may separate thousands.
+    """
     proof, doubt = {}, {}
     for name, spelt in numeric.items():
         for cell, line in spelt.items():
@@ -215,6 +232,8 @@ def _decimal_mark(
 
 
 def _numbers(cells: list[Any], mark: str) -> pd.Series:
+    """Parse a numeric column that has this decimal mark."""
+
     def number(cell: Any) -> float:
         if not isinstance(cell, str):
             return cell
@@ -232,6 +251,7 @@ def _numbers(cells: list[Any], mark: str) -> pd.Series:
 
 
 def _words(name: str, cells: list[Any], as_text: bool) -> pd.Series:
+    """Make a column of text, Booleans or JSON values. Warns of two spellings of one value."""
     if all(cell is None for cell in cells):
         return pd.Series(np.nan, index=range(len(cells)))
     if any(isinstance(cell, list | dict) for cell in cells):

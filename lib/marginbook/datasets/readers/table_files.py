@@ -1,15 +1,11 @@
 """`read_table`: find a file's format, and split it into rows of cells."""
 
-import bz2
 import contextlib
-import gzip
 import io
 import itertools
 import json
-import lzma
 import re
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec, module_from_spec
@@ -20,21 +16,16 @@ from typing import Any
 import pandas as pd
 
 from marginbook.datasets.readers.arff_files import arff_table
-from marginbook.datasets.readers.decoding import NOT_TEXT, decode
+from marginbook.datasets.readers.decoding import COMPRESSION, DAMAGED, NOT_TEXT, decode
 from marginbook.datasets.readers.mat_files import mat_table
 from marginbook.datasets.readers.table_cells import Row, find_table, is_number, tidy, typed_frame
 from marginbook.datasets.readers.workbooks import sheet_rows
 
-__all__ = ["read_table"]
-
-_PACKED: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
-_DAMAGED = (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
-
 
 def _own_csv() -> Any:
-    """A private instance of the parser behind `csv`, with no limit on the length of a cell.
+    """Load a private instance of the parser behind `csv`, with no limit on a cell's length.
 
-    The limit belongs to the instance, and the one that `csv` uses serves the whole process.
+    Raising the limit with `csv.field_size_limit` would change it for the whole process.
     """
     spec: Any = find_spec("_csv")
     spec.loader.exec_module(parser := module_from_spec(spec))
@@ -124,7 +115,7 @@ def read_table(
         return typed_frame(
             *find_table([*_split(lines, sep)], header), text, missing, decimal, usual
         )
-    except _DAMAGED as error:
+    except (*DAMAGED, zipfile.BadZipFile) as error:
         raise ValueError(f"{path.name}: the file is damaged ({error})") from error
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
@@ -133,8 +124,8 @@ def read_table(
 def _unpack(data: bytes, path: Path) -> tuple[bytes, str]:
     """The content of a packed file, and the suffix that it had before packing."""
     suffix = path.suffix.lower()
-    if suffix in _PACKED:
-        return _PACKED[suffix].decompress(data), Path(path.stem).suffix.lower()
+    if suffix in COMPRESSION:
+        return COMPRESSION[suffix].decompress(data), Path(path.stem).suffix.lower()
     if suffix == ".zip":
         archive = zipfile.ZipFile(io.BytesIO(data))
         names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX", name)]
@@ -145,7 +136,7 @@ def _unpack(data: bytes, path: Path) -> tuple[bytes, str]:
 
 
 def _split(lines: list[str], sep: str) -> Iterator[Row]:
-    """Rows of cells. Tab-separated files often leave their quotes as plain text."""
+    """Split lines into rows of cells. In a tab-separated file, a stray quote is plain text."""
     if sep == " ":
         lines = [line.strip().replace("\t", " ") for line in lines]
     source, line = (f"{line}\n" for line in lines), 1
@@ -165,7 +156,7 @@ def _split(lines: list[str], sep: str) -> Iterator[Row]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The separator that gives the most of the first rows one and the same width."""
+    """The separator that splits the largest number of the first rows to the same width."""
     if _blanks_beside_tabs(lines):
         return " "
     support, failed = dict[str, int](), []
@@ -220,7 +211,7 @@ def _blanks_beside_tabs(lines: list[str]) -> bool:
 
 
 def _json_rows(lines: list[str]) -> tuple[list[str], list[Row]]:
-    """Objects one after another, with or without an array around them."""
+    """The keys and rows of JSON objects, which follow one another or are in an array."""
 
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(record := {tidy(key): tidy(value) for key, value in pairs}) < len(pairs):

@@ -38,17 +38,20 @@ def split_tags(column: Iterable[Any], *, sep: str | None = None) -> list[list[st
 
 
 def _text(value: Any) -> str:
+    """A cell or a tag as stripped text. A missing value is empty, and 3.0 is 3."""
     whole = isinstance(value, float) and value.is_integer()  # numbers in a column with gaps
     return "" if pd.isna(value) is True else str(int(value) if whole else value).strip()
 
 
 def _forms(text: str) -> Iterable[str]:
+    """The separators in a cell, or ``<>`` or ``[]`` if its tags are in brackets."""
     if enclosed := re.fullmatch(r"""<.*>|\[.*\]|\(['"].*\)|\{['"].*\}""", text, re.S):
         return ["<>" if enclosed[0][0] == "<" else "[]"]
     return "|" if text[0] == text[-1] == "|" else re.findall(r"[,;|\n]", text)
 
 
 def _split(text: str, form: str) -> Iterable[Any]:
+    """Split a cell into tags, by a separator or a kind of bracket that `_forms` found."""
     if form not in ("<>", "[]") or not _forms(text or "-"):
         return text.split(None if form == " " else form)
     if form == "<>":

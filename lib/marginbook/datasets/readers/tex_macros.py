@@ -18,13 +18,15 @@ _DEFINES = re.compile(
     r"\\(?:[gex]?def|(?:new|renew|provide)command|(?:re)?newenvironment"
     r"|Declare(?:RobustCommand|MathOperator|PairedDelimiter))"
 )
-#: An article's own versions of these only change how they look.
+#: Commands whose redefinitions are ignored, since those change only how they look.
 _FIXED = re.compile(r"\\(?:begin|end|item|label|title|(?:sub)*section|cite|(?:eq)?ref|[][()])")
 _CONDITIONAL = re.compile(r"\\if(?!f$|thenelse|toggle|bool|str|def$|empty$|blank$).*")
-_GROWTH = 5  # characters that macros may give for each one in the source, beyond a million
+_GROWTH = 5  # expansion may produce a million characters, plus this many for each in the source
 
 
 class _Macro(NamedTuple):
+    """A definition: its replacement tokens, and how many arguments it takes."""
+
     body: list[str]
     arguments: int = 0
     default: list[str] | None = None  # of the first argument, if that is optional
@@ -35,7 +37,7 @@ class _Original(str):
 
 
 class Tokens:
-    """Iterating gives expanded tokens. In between, arguments can be taken as they are written."""
+    """A stack of TeX tokens. Iterating expands macros; the methods take tokens unexpanded."""
 
     def __init__(self, source: str, read_input: Callable[[str], str]) -> None:
         self.read_input, self.command = read_input, ""
@@ -73,10 +75,12 @@ class Tokens:
                 yield token
 
     def insert(self, source: str) -> None:
+        """Tokenise a source, without its comments, and put it next in line."""
         self.allowance += _GROWTH * len(source)
         self.push([found[0] for found in _TOKEN.finditer(source) if found[0][0] != "%"])
 
     def push(self, tokens: list[str]) -> None:
+        """Put tokens next in line. Raises once expansion has produced too much text."""
         self.allowance -= sum(map(len, tokens))
         if self.allowance < 0:
             raise ValueError(f"{self.command} expands to itself, or to far too much text")
@@ -104,9 +108,11 @@ class Tokens:
         raise ValueError(f"no {closer} closes {self.command} at {''.join(tokens)[:40]!r}")
 
     def optional(self) -> list[str] | None:
+        """Take an optional argument in square brackets, if one comes next."""
         return self.until("]") if self.take("[") else None
 
     def argument(self) -> list[str]:
+        """Take a mandatory argument: a group in braces, or a single token."""
         if self.peek() in ("", "}"):
             return []
         token = self.stack.pop()
@@ -116,15 +122,18 @@ class Tokens:
         return self.until("}") if token == "{" else [token]
 
     def name(self) -> str:
+        """Take an argument, as text."""
         return "".join(self.argument()).strip()
 
     def file_name(self) -> str:
+        r"""Take a file name that has no braces, as in ``\input chapter1``."""
         tokens = []
         while self.stack and re.fullmatch(r"[\w./-]+", self.stack[-1]):
             tokens.append(self.stack.pop())
         return "".join(tokens)
 
     def skip_branch(self) -> None:
+        r"""Drop a conditional's branch, up to its own ``\else`` or ``\fi``."""
         depth, last = 0, ""
         while self.stack:
             token = self.stack.pop()
@@ -135,6 +144,7 @@ class Tokens:
         raise ValueError(rf"no \fi closes {self.command}")
 
     def skip_environment(self, name: str) -> None:
+        """Drop tokens up to the environment's end, or up to a macro that ends it."""
         closer = rf"\end{{{name}}}"
         while self.stack:
             token = self.stack.pop()
@@ -143,6 +153,7 @@ class Tokens:
         raise ValueError(f"no {closer} closes {self.command}")
 
     def define(self, command: str) -> None:
+        r"""Take the definition that follows ``\def``, ``\newcommand`` or the like, and store it."""
         self.take("*")
         name = self.name()
         if command.endswith("def"):
@@ -165,12 +176,13 @@ class Tokens:
             self.remember(name, macro)
 
     def remember(self, name: str, macro: _Macro) -> None:
-        """Keep a definition, unless it starts with LaTeX's inner workings."""
+        """Store a macro, unless it is in `_FIXED` or starts with internal (@) commands."""
         internal = any(token[0] == "\\" and "@" in token[:-1] for token in macro.body[:50])
         if not internal and not _FIXED.fullmatch(name):
             self.macros[name] = macro
 
     def expand(self, macro: _Macro) -> None:
+        """Take a macro's arguments, and push its body with them filled in."""
         values = []
         if macro.default is not None:
             self.take("*")

@@ -76,7 +76,7 @@ def tex_text(source: str, read_input: Callable[[str], str]) -> str:
 
 
 def _prose(token: str, tokens: Tokens) -> str:
-    """What a command gives outside formulas. Its arguments stay, unless they are taken here."""
+    """The text that a command stands for outside formulas. Drops arguments that are not prose."""
     if token in _MARKS:
         return _MARKS[token]
     if _JOINS.fullmatch(token):
@@ -109,6 +109,7 @@ def _prose(token: str, tokens: Tokens) -> str:
 
 @lru_cache(maxsize=1024)
 def _character(latex: str) -> str:
+    r"""The Unicode character for an accent or a special letter, such as ``\ss``."""
     from pylatexenc.latex2text import LatexNodes2Text
 
     return LatexNodes2Text().latex_to_text(latex)

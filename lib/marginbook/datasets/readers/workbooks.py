@@ -9,7 +9,7 @@ from marginbook.datasets.readers.table_cells import Row, tidy
 
 
 def sheet_rows(data: bytes, sheet: str | None) -> Iterator[Row]:
-    """Rows as far as the values reach. Styles and the sheet's declared size count for nothing."""
+    """A sheet's rows, up to its last value, whatever its styles and its declared size say."""
     import openpyxl  # slow to import, and seldom needed
 
     try:
@@ -40,7 +40,10 @@ def sheet_rows(data: bytes, sheet: str | None) -> Iterator[Row]:
 
 
 def _filled(page: Any) -> dict[tuple[int, int], Any]:
-    """The values, by row and column. openpyxl's public iterators make every cell in between."""
+    """Map (row, column) to the value of each cell that has one.
+
+    This reads openpyxl's private ``_cells``, since its iterators create every empty cell as well.
+    """
     from openpyxl.utils.escape import unescape
 
     def plain(value: Any) -> Any:
