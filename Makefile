@@ -34,9 +34,8 @@ figures: $(call extras) ## remake them from stored results; takes STYLE= COLUMN=
 test: $(call extras,test dask) ## run the tests, and compare the quick notebooks with their outputs
 	$(PYTEST) -m "not slow" $(QUICK_NOTEBOOKS) tests lib
 
-test-all: test ## the same, the slow notebooks, a redraw and all students' copies; takes FOLDS=first
-	$(PYTEST) $(if $(filter first,$(FOLDS)),--first-fold) $(SLOW_NOTEBOOKS) tests/book/test_redraw.py
-	$(PYTEST) --dist load -m slow tests/book/test_copies.py
+test-all: $(call extras,test dask) ## the same for every notebook; also a redraw, and the students' copies
+	$(PYTEST) $(SLOW_NOTEBOOKS) $(QUICK_NOTEBOOKS) tests lib
 
 test-floors: ## run the tests with the lowest versions allowed, which needs Python 3.11 or 3.12
 	$(PYTHON) -m venv --clear build/floors

@@ -17,16 +17,9 @@ from marginbook.book import notebooks
 from marginbook.datasets.cache import fetch
 from marginbook.datasets.catalogue import entries
 from marginbook.experiments import results
-from marginbook.experiments.math_tasks import SHARED_VIEWS
 
 OUTPUT = pytest.StashKey[Path]()
-VIEWS = "MARGINBOOK_TEST_VIEWS"  # tells the workers where notebooks share their parsed posts
 executed_only = set()  # the notebooks whose outputs this run did not compare
-
-
-def pytest_addoption(parser):
-    effect = "in notebooks, compute only the first fold of each cross-validation, and compare that"
-    parser.addoption("--first-fold", action="store_true", help=effect)
 
 
 def pytest_configure(config):
@@ -42,7 +35,6 @@ def pytest_configure(config):
         except (RuntimeError, ValueError) as error:
             raise pytest.UsageError(str(error)) from error
         os.environ.update({k: v for k, v in notebooks.KERNEL_SETTINGS.items() if "THREADS" in k})
-        os.environ[VIEWS] = str(config.stash[OUTPUT] / "views")
 
 
 @cache
@@ -85,9 +77,8 @@ def pytest_runtest_protocol(item):
     variables = {"MARGINBOOK_OUT": str(out), "MPLBACKEND": "agg"}
     if item.path.suffix == ".ipynb":
         variables = notebooks.environment(item.path, out, {"redraw": False})
-        variables[SHARED_VIEWS] = os.environ.get(VIEWS, "")
-        if item.config.getoption("first_fold"):
-            variables["PYTHONSTARTUP"] = str(paths.ROOT / "tests/book/first_fold.py")
+        if hasattr(item.config, "workerinput"):  # the other cores have work of their own
+            variables["LOKY_MAX_CPU_COUNT"] = "1"
     with mock.patch.dict(os.environ, variables):
         return (yield)
 

@@ -1,4 +1,4 @@
-"""Open what earlier releases saved: modules that have moved, and attributes that have changed.
+"""Open what earlier releases saved: moved modules, changed attributes, and tables of verdicts.
 
 A model is a pickle, which names each class by its module and holds its attributes as they were.
 """
@@ -14,6 +14,8 @@ from typing import Any
 MOVED = {
     "marginbook.datasets.stackexchange": "marginbook.datasets.readers.stackexchange",
     "marginbook.evaluation": "marginbook.experiments",
+    "marginbook.experiments.benchmarking": "marginbook.experiments",
+    "marginbook.experiments.evaluation": "marginbook.experiments",
     "marginbook.mathtext.tree": "marginbook.mathtext.latex.tree",
     "marginbook.mdc.kernels": "marginbook.mdc.feature_map",
 }
@@ -64,3 +66,14 @@ class Upgradable:
             if kind.__module__.startswith("marginbook.") and kind.__name__ in UPGRADES:
                 UPGRADES[kind.__name__](state)
         super().__setstate__(state)  # type: ignore[misc]
+
+
+def with_numbers(verdicts: Any) -> Any:
+    """A table of verdicts, with its columns of numbers. Formats 1 and 2 had them only in words."""
+    if "mean" in verdicts:
+        return verdicts
+    words = verdicts.reindex(columns=["rule", "ours"], fill_value="")
+    d = words["rule"].str.extract(r"d = (?P<d>\S+)")
+    ends = words["ours"].str.extract(r"(?P<mean>[-+][\d.]+) \[(?P<low>\S+), (?P<high>[-+\d.]+)\]")
+    is_one_interval = words["ours"].str.count(r"\[") == 1
+    return verdicts.join(d).join(ends[is_one_interval & d["d"].notna()])

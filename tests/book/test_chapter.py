@@ -8,7 +8,7 @@ import pytest
 
 from marginbook import book, datasets, paths
 from marginbook.book import plots
-from marginbook.experiments import Interval
+from marginbook.experiments import Interval, results
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,7 @@ def scores(*values):
 
 def test_the_switch_reuses_a_result_and_says_so(capsys):
     fresh = book.Chapter("99").result("99_x", scores(1 / 3))
-    assert capsys.readouterr().out == ""
+    assert "Stored result" not in capsys.readouterr().out
     assert book.Chapter("99", redraw=True).result("99_x", lambda: 1 / 0).equals(fresh)
     assert "Stored result, not computed now" in capsys.readouterr().out
     assert book.Chapter("99").result("99_x", scores(2))["value"].item() == 2
@@ -48,24 +48,55 @@ def test_a_failed_experiment_leaves_its_result(root):
     book.Chapter("99").result("99_x", scores(1))
     with pytest.raises(ZeroDivisionError):
         book.Chapter("99").result("99_x", lambda: 1 / 0)
+    assert (root / "build/figures/results/99_x.csv").read_text() == "value\n1\n"
+
+
+def test_a_run_outside_the_command_never_replaces_the_books_results(root, capsys):
+    results.write(root / "figures/results/99_x.csv", scores(1)())
+    chapter = book.Chapter("99")
+    chapter.table(chapter.result("99_x", scores(2)), "99_t", "")
+    assert [*(root / "figures").rglob("*.*")] == [root / "figures/results/99_x.csv"]
     assert (root / "figures/results/99_x.csv").read_text() == "value\n1\n"
+    assert str(root / "build/figures") in capsys.readouterr().out
 
 
-def test_a_redraw_is_complete_without_the_data_and_after_a_partial_run(root, monkeypatch):
-    book.Chapter("99").result("99_x", scores(1, 2))
+def test_a_redraw_shows_your_own_results_even_if_the_books_have_more_data(
+    root, monkeypatch, capsys
+):
+    for name in ("99_x", "99_y"):
+        results.write(root / f"figures/results/{name}.csv", scores(1, 2)())
     lose_the_data(monkeypatch)
     partial = book.Chapter("99")
     assert partial.load("ads") == {}
-    for name in ("99_x", "99_own"):
-        partial.table(partial.result(name, scores(1)), "99_t", "", uses=["ads"])
-    assert "fetch ads" in (root / "build/figures/tables/99_t.csv").read_text()
+    partial.result("99_x", scores(3))
 
-    again = book.Chapter("99", redraw=True, page=6)
+    again, table = book.Chapter("99", redraw=True), root / "build/figures/tables/99_t.csv"
     again.load("ads")
+    again.table(again.result("99_y", scores()), "99_t", "", uses=["ads"])
+    assert table.read_text() == "value\n1\n2\n" and "(the book's)" in capsys.readouterr().out
     again.table(again.result("99_x", scores()), "99_t", "", uses=["ads"])
-    assert (root / "build/figures/tables/99_t.csv").read_text() == "value\n1\n2\n"
-    again.table(again.result("99_own", scores()), "99_t", "", uses=["ads"])
-    assert "fetch ads" in (root / "build/figures/tables/99_t.csv").read_text()
+    assert table.read_text().startswith("value\n3\n") and "fetch ads" in table.read_text()
+    assert "(yours)" in capsys.readouterr().out
+
+
+def test_a_claim_keeps_its_numbers_and_puts_them_in_words():
+    chapter = book.Chapter("99")
+    chapter.judge(
+        "beats", "A", Interval(1 / 3, -1e-5, 2), 1.5, data="X (stand-in)", detail="points"
+    )
+    chapter.judge("across", "B", [0.01, 0.02, 0.03], book.MDC_POINT)
+    chapter.judge("score", "C", None, 2, on=book.OWN_DATA)
+    chapter.claim("Paper", "D", "–", "+1.0 [+0.0, +2.0]", book.judge("fact", True), book.MATHS)
+    chapter.verdicts()
+    saved = book.all_verdicts()
+    assert saved[["claim", "ours", "on"]].to_numpy().tolist()[:3] == [
+        ["A, on X (stand-in)", "+0.33 [+0.00, +2.00] points", book.STAND_IN],
+        ["B", "mean lead +0.0200 [-0.0048, +0.0448], p = 0.250", book.OTHER_DATA],
+        ["C", "no data", book.OWN_DATA],
+    ]
+    numbers = saved[["d", "mean", "low", "high"]]
+    assert numbers.loc[0].tolist() == pytest.approx([1.5, 1 / 3, -1e-5, 2], rel=1e-5)
+    assert numbers.loc[2:].isna().all(axis=None)
 
 
 def test_claims_are_shown_as_they_come_and_saved_once(root, capsys):
@@ -135,9 +166,20 @@ def test_type_shrinks_until_a_wide_legend_fits(root):
 
 def test_an_unchanged_figure_gives_unchanged_files(root):
     for name in "ab":
+        chapter = book.Chapter("99")
         figure, ax = plt.subplots()
         ax.plot([1, 3, 2])
-        plots.save(figure, name)
+        chapter.save(figure, name)
     for kind in ("png", "pdf"):
-        first, second = (path.read_bytes() for path in root.glob(f"figures/*.{kind}"))
+        first, second = (path.read_bytes() for path in root.glob(f"build/figures/*.{kind}"))
         assert first == second
+
+
+def test_a_band_runs_through_the_means_and_between_the_ends():
+    _, ax = plt.subplots()
+    plots.band(ax, [2, 1], [(5, 4, 9), (1, 0, 1.5)], 1, "a name")
+    assert ax.lines[0].get_xydata().tolist() == [[1, 1], [2, 5]]
+    corners = {tuple(point) for point in ax.collections[0].get_paths()[0].vertices}
+    assert corners == {(1, 0), (1, 1.5), (2, 4), (2, 9)}
+    assert ax.get_legend_handles_labels()[1] == ["a name"] and ax.get_xlabel() == ""
+    plt.close()

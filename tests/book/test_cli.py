@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from functools import partial
-from pathlib import Path
 
 import nbformat
 import psutil
@@ -34,7 +33,9 @@ def write(path, *cells, **metadata):
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """The files in a folder, but for those that a run has set aside."""
+    files = (path for path in folder.rglob("*") if "set-aside" not in path.parts)
+    return {path: path.read_bytes() for path in files if path.is_file()}
 
 
 @pytest.fixture
@@ -93,22 +94,7 @@ def test_a_complete_run_is_in_place_with_00_last(book, tmp_path, monkeypatch):
     assert seen == "['00.csv', '01.csv', '02.csv']\n"
 
 
-def test_the_notebooks_of_one_run_share_a_folder_that_goes_with_it(book, tmp_path, monkeypatch):
-    monkeypatch.setenv(notebooks.SHARED_VIEWS, str(tmp_path))  # an earlier run's is never used
-    cell = f"""
-import os, pathlib
-shared = pathlib.Path(os.environ["{notebooks.SHARED_VIEWS}"])
-print(len(os.listdir(shared)), shared)
-(shared / "view").touch()
-"""
-    both = [write(book / f"notebooks/{name}.ipynb", cell) for name in ("01_first", "02_second")]
-    assert main(["reproduce", "01", "02"]) == 0
-    first, second = (nbformat.read(path, 4).cells[0].outputs[0].text.strip() for path in both)
-    assert (first[0], second[0]) == ("0", "1") and first[2:] == second[2:]
-    assert not Path(first[2:]).exists()
-
-
-def test_notebooks_beside_the_others_keep_their_order_and_later_ones_wait(book, monkeypatch):
+def test_a_notebook_waits_only_for_those_that_it_reads(book, monkeypatch):
     def notebook(name, awaits="", **facts):
         cell = f"""
 import pathlib, time
@@ -119,18 +105,79 @@ for _ in range(1200):
     time.sleep(0.05)
 with log.open("a") as file:
     file.write("{name} ")
+print(sorted(os.listdir(tables)))
 """
-        write(book / f"notebooks/{name}_part.ipynb", cell, marginbook=facts)
+        return write(
+            book / f"notebooks/{name}_a.ipynb", SAVE.format(f"{name}_t"), cell, marginbook=facts
+        )
 
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     (log := book / "log").touch()
-    notebook("02", awaits="04")
-    notebook("03", beside=True)
-    notebook("04", beside=True)
-    notebook("05")
-    notebook("06", early=True)
-    assert main(["reproduce", "02", "03", "04", "05", "06"]) == 0
-    assert log.read_text() == "03 04 02 06 05 "
+    notebook("02", awaits="03", reads=[])
+    reader = notebook("03", reads=["04"])
+    notebook("04", reads=[])
+    notebook("05")  # which may read any before it
+    assert main(["reproduce", "02", "03", "04", "05"]) == 0
+    assert log.read_text() == "04 03 02 05 "
+    assert nbformat.read(reader, 4).cells[1].outputs[0].text == "['03_t.csv', '04_t.csv']\n"
+
+
+def test_notebooks_that_wait_for_each_other_are_named(book, capsys):
+    write(book / "notebooks/02_a.ipynb", "1", marginbook={"reads": ["03"]})
+    write(book / "notebooks/03_b.ipynb", "1", marginbook={"reads": [2]})
+    assert main(["reproduce", "02", "03"]) == 1
+    assert "02_a → 03_b → 02_a" in capsys.readouterr().err
+
+
+def test_a_run_publishes_only_what_it_made(book):
+    table = book / "figures/tables/02.csv"
+    another_run = f"size = pathlib.Path({str(table)!r}).write_text('newer')"
+    write(book / "notebooks/00_start.ipynb", SAVE.format("00"), another_run)
+    assert main(["reproduce", "00"]) == 0
+    assert table.read_text() == "newer" and table.with_stem("00").read_text() == "new"
+
+
+def test_an_edit_that_is_saved_during_the_run_survives(book, capsys):
+    path = book / "notebooks/02_second.ipynb"
+    edit = f"""
+import nbformat
+edited = nbformat.read({str(path)!r}, 4)
+edited.cells.append(nbformat.v4.new_markdown_cell("An afterthought"))
+nbformat.write(edited, {str(path)!r})
+print("ran")
+"""
+    write(path, SAVE.format("02"), edit)
+    assert main(["reproduce", "02"]) == 0
+    assert nbformat.read(path, 4).cells[-1].source == "An afterthought"
+    executed = book / "set-aside/02_second/notebooks/02_second.ipynb"
+    assert nbformat.read(executed, 4).cells[1].outputs[0].text == "ran\n"
+    assert "has edits" in (said := capsys.readouterr().out) and str(executed) in said
+    assert (book / "figures/tables/02.csv").read_text() == "new"
+
+
+def test_an_executed_copy_is_replaced_unless_somebody_has_edited_it(book, tmp_path):
+    copy = tmp_path / "out/notebooks/01_first.ipynb"
+
+    def source_after_running(code):
+        write(book / "notebooks/01_first.ipynb", code)
+        assert main(["reproduce", "01", "--out", str(tmp_path / "out")]) == 0
+        return nbformat.read(copy, 4).cells[0].source
+
+    assert [source_after_running(code) for code in "12"] == ["1", "2"]
+    copy.write_text(copy.read_text().replace('"source": [\n    "2"', '"source": [\n    "mine"'))
+    assert source_after_running("3") == "mine"
+
+
+def test_a_typo_in_the_last_cell_loses_no_finished_work(book, tmp_path, capsys):
+    path = write(tmp_path / "long.ipynb", SAVE.format("slow"), "print('done')", "tpyo")
+    assert main(["reproduce", str(path)]) == 1
+    kept, said = book / "build/set-aside/long", capsys.readouterr()
+    assert str(kept) in said.err and "See notebooks/" not in said.out
+    assert (kept / "figures/tables/slow.csv").read_text() == "new"
+    _, done, typo = nbformat.read(kept / "notebooks/long.ipynb", 4).cells
+    assert (done.outputs[0].text, typo.outputs[0].ename) == ("done\n", "NameError")
+    write(path, "tpyo")  # a second failure, sooner, takes nothing away
+    assert main(["reproduce", str(path)]) == 1 and (kept / "figures/tables/slow.csv").exists()
 
 
 def test_partial_data_never_replaces_the_committed_results(book, monkeypatch, capsys):
@@ -253,6 +300,17 @@ def test_reproduce_computes_afresh_and_redraw_only_restyles(book, tmp_path, monk
     assert (book / "figures/tables/02_t.csv").read_text() == "x,size\n0.5,7.0\n"
     assert b"/MediaBox [ 0 0 396 72 ]" in (book / "figures/02_f.pdf").read_bytes()
     assert path.read_bytes() == before
+    assert "from your results" in capsys.readouterr().out
+
+
+def test_a_redraw_finds_your_results_in_build_and_leaves_the_books_alone(book, capsys):
+    write(book / "notebooks/02_second.ipynb", CHAPTER)
+    (book / "build/figures/results").mkdir(parents=True)
+    (book / "build/figures/results/02_x.csv").write_text("x\n0.5\n")
+    before = contents(book / "figures")
+    assert main(["redraw", "02"]) == 0
+    assert (book / "build/figures/tables/02_t.csv").read_text().startswith("x,size\n0.5,")
+    assert "results of your own" in capsys.readouterr().out and contents(book / "figures") == before
 
 
 def test_redraws_run_together_and_a_failure_costs_only_its_own(book, capsys):

@@ -9,27 +9,39 @@ import tomllib
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell
 
 from marginbook import datasets, paths
 from marginbook.book import checks, handouts, notebooks
 from marginbook.datasets import cache, catalogue
+from marginbook.experiments import by_fold, results, stored
 
 BOOK = sorted(notebooks.select([]))
-EACH = [
-    pytest.param(path, id=path.name[:2], marks=() if path.name[:2] == "09" else pytest.mark.slow)
-    for path in BOOK
-]
+#: The notebooks' own runs and the redraw save every figure, which is slow.
+NO_FIGURES = """
+import matplotlib.pyplot, marginbook.book
+marginbook.book.Chapter.save = lambda chapter, figure, name: matplotlib.pyplot.close(figure)
+"""
+
+
+def each(paths):
+    slow = {path: () if path.name[:2] == "09" else pytest.mark.slow for path in paths}
+    return [pytest.param(path, id=path.name[:2], marks=marks) for path, marks in slow.items()]
+
+
+def wheels_of(path):
+    return [name for name in notebooks.data_named(path) if catalogue.find(name).kind == "wheel"]
 
 
 def run(copy, folder, data, monkeypatch):
     """The code cells of a copy, after it has run offline with this cache."""
+    copy.cells.insert(0, new_code_cell(NO_FIGURES))
     nbformat.write(copy, folder / "copy.ipynb")
     monkeypatch.setenv("MARGINBOOK_DATA", str(data))
     monkeypatch.delenv("MARGINBOOK_REQUIRE_DATA", raising=False)
-    notebooks.execute(folder / "copy.ipynb", folder, {}, "copy")
-    done = notebooks.read(folder / "notebooks" / "copy.ipynb")
+    done = notebooks.execute(folder / "copy.ipynb", folder, {}, "copy")
     return [cell for cell in done.cells if cell.cell_type == "code"]
 
 
@@ -49,7 +61,7 @@ def exercises(path):
 
 def without_downloads(path, folder):
     """A cache that has the wheels alone."""
-    needed = [name for name in notebooks.data_named(path) if catalogue.find(name).kind == "wheel"]
+    needed = wheels_of(path)
     if absent := cache.fetch([name for name in needed if name in datasets.missing()]):
         pytest.skip(f"absent: {', '.join(absent)}")
     (folder / "cache" / "wheels").mkdir(parents=True)
@@ -59,11 +71,11 @@ def without_downloads(path, folder):
     return folder / "cache"
 
 
-@pytest.mark.parametrize("path", EACH)
+@pytest.mark.parametrize("path", each(path for path in BOOK if any(exercises(path))))
 def test_checks_refuse_the_stub_and_wrong_answers_and_accept_ours(path, tmp_path, monkeypatch):
     copy, tries = handouts.copy_of(path), []
     file = Path(__file__).with_name("wrong_answers") / f"{path.name[:2]}.toml"
-    wrong = tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+    wrong = tomllib.loads(file.read_text(encoding="utf-8"))
     assert list(wrong) == [name for name, *_ in exercises(path)] and all(wrong.values())
     for name, check, ours in exercises(path):
         for answer in [*wrong[name], ours]:
@@ -84,10 +96,24 @@ def test_checks_refuse_the_stub_and_wrong_answers_and_accept_ours(path, tmp_path
             assert not re.search("Give `|Write your code|Trying your|An assertion", said(cell))
 
 
-@pytest.mark.parametrize("path", EACH)
+# A copy that needs no wheel has already run without any data, above.
+@pytest.mark.parametrize("path", each(filter(wheels_of, BOOK)))
 def test_an_untouched_copy_runs_with_no_data_and_no_network(path, tmp_path, monkeypatch):
     cells = run(handouts.copy_of(path), tmp_path, tmp_path / "empty", monkeypatch)
     for cell in cells:
         if "widget" not in cell.metadata.get("tags", []):  # whose output is never kept
             assert ("was not run" in said(cell)) == (checks.NEEDS in cell.source), cell.source
         assert checks.PASSED not in said(cell)
+
+
+def test_a_copy_of_notebook_15_runs_the_students_own_estimator(tmp_path, monkeypatch):
+    copy = handouts.copy_of(notebooks.select(["15"])[0])
+    last = next(k for k, cell in enumerate(copy.cells) if cell.source.startswith("mine = "))
+    copy.cells = copy.cells[: last + 1]
+    guess = "__import__('sklearn.dummy').dummy.DummyClassifier()"
+    copy.cells[last].source = copy.cells[last].source.replace("KNeighborsClassifier()", guess)
+    run(copy, tmp_path, tmp_path / "empty", monkeypatch)
+    own, absent = results.read(tmp_path / paths.RESULTS / "15_scores.csv")
+    both = by_fold(pd.concat([stored("mdc"), own]), "hamming_score").dropna()
+    assert "song" in absent and len(both) == 90
+    assert both["Neighbours"].tolist() == pytest.approx(both["Majority"].tolist())

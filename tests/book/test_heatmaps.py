@@ -16,4 +16,4 @@ def test_names_stay_text_and_dimensions_are_ruled_off():
     figure.draw_without_rendering()  # would raise if "$1_ vs $" were read as a formula
     assert left.get_yticklabels()[0].get_text() == "price: $1_ vs $2_"
     assert [label.get_text() for label in right.get_yticklabels()] == ["price", "sold"]
-    assert right.get_yticks().tolist() == [1, 3] and right.lines[0].get_ydata()[0] == 2.5
+    assert right.get_yticks().tolist() == [1.5, 3.5] and right.lines[0].get_ydata()[0] == 3

@@ -63,13 +63,15 @@ def test_identities_and_facts():
 
 
 @pytest.mark.parametrize(("spread", "is_stuck"), [(1.5, True), (0.6, False)])
-def test_the_floor_is_named_only_if_endless_repeats_leave_the_claim_open(spread, is_stuck):
+def test_a_note_says_so_only_if_endless_repeats_leave_the_claim_open(spread, is_stuck):
     def ruling(n_repeats):
         gains = 0.7 + spread * stats.zscore(np.arange(5 * n_repeats), ddof=1)
         return judge("beats", paired_interval(gains, 0 * gains), folds=(5, n_repeats))
 
     assert ruling(1).verdict == INCONCLUSIVE
-    assert ("floor" in ruling(1).note) == (ruling(10_000).verdict == INCONCLUSIVE) == is_stuck
+    assert (
+        ("More repeats" in ruling(1).note) == (ruling(10_000).verdict == INCONCLUSIVE) == is_stuck
+    )
 
 
 def test_the_plain_interval_is_scipys():
@@ -100,4 +102,4 @@ def test_every_verdict_of_the_book_comes_from_the_rule():
     assert claims["on"].isin(book.BASES).all() and claims["rule"].ne("").all()
     for path in (book.ROOT / "notebooks").glob("*.ipynb"):
         code = "\n".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
-        assert not re.search(r"book\.verdicts?\(|Ruling\(|verdict=", code), path.name
+        assert not re.search(r"Ruling\(|verdict=", code), path.name

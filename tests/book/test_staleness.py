@@ -14,22 +14,9 @@ import pandas as pd
 from marginbook import book
 found = book.Chapter("99", redraw=True).result("99_x", lambda: pd.DataFrame({"x": [0.5]}))
 """
-FOLDS = """
-from marginbook import book, experiments, paths
-stored, ran = experiments.results.read(paths.ROOT / paths.RESULTS / "13_math_scores.csv")[0], []
-
-def rerun(shift):
-    def rows(fold, _):
-        ran.append(fold)
-        found = stored[stored["fold"] == fold].drop(columns="fold")
-        return found.assign(level=found["level"] + shift).to_dict("records")
-
-    splits = [(fold, None) for fold in range(5)]
-    return book.Chapter("13").result("13_math_scores", lambda: experiments.run_folds(rows, splits))
-"""
 
 
-def report_on(folder, cells, *options):
+def report_on(folder, cells):
     """What pytest says of a notebook, in a book whose one result is 0.51."""
     for name in ("notebooks", "figures/results"):
         (folder / name).mkdir(parents=True)
@@ -38,15 +25,9 @@ def report_on(folder, cells, *options):
     nbformat.write(notebook, folder / "notebooks/99_a.ipynb")
     (folder / "figures/results/99_x.csv").write_text("x\n0.51\n")
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "notebooks"]
-    return subprocess.run([*command, *options], cwd=folder, capture_output=True, text=True).stdout
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
 
 
 def test_a_stale_result_fails_although_the_outputs_agree(tmp_path):
     said = report_on(tmp_path, [CELL])
     assert "0.51 has become 0.5" in said and "1 failed, 1 passed" in said
-
-
-def test_the_first_fold_is_computed_and_compared(tmp_path):
-    cells = [FOLDS, "assert len(rerun(0)) == len(stored) and ran == [0]", "rerun(0.5)"]
-    said = report_on(tmp_path, cells, "--first-fold")
-    assert "'level' differs in 5 of 5 rows" in said and "2 failed, 2 passed" in said

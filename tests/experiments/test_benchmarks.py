@@ -38,7 +38,8 @@ def hamming(scores):
 def test_mdc_scores_are_scikit_learns():
     forest = RandomForestClassifier(5, random_state=0)
     scores = mdc_benchmark({"Forest": forest}, ["jura", "flare1"])
-    assert list(scores) == ["data", "method", "fold", "metric", "value"] and len(scores) == 60
+    assert list(scores) == ["data", "method", "fold", "metric", "value", "fold_id"]
+    assert len(scores) == 60
     assert not hasattr(forest, "classes_")
     for name in ("jura", "flare1"):
         data, model = datasets.load(name), make_pipeline(mdc.table_encoder(), forest)

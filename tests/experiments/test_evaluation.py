@@ -15,12 +15,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from marginbook import PassiveAggressive, TwoViewPA, experiments
-from marginbook.experiments import Method, Task, View, evaluation
+from marginbook.experiments import Method, Task, View
 
 
 def test_folds_test_each_row_once_a_repeat_and_keep_groups_together():
     y, groups = np.repeat([0, 1], 30), np.arange(60) // 2
-    splits = evaluation.folds(y, 5, 2, groups)
+    splits = experiments.folds(y, 5, 2, groups)
     assert np.bincount(np.concatenate([test for _, test in splits])).tolist() == [2] * 60
     for train, test in splits:
         assert not set(groups[train]) & set(groups[test])
@@ -29,19 +29,19 @@ def test_folds_test_each_row_once_a_repeat_and_keep_groups_together():
 
 def test_f1():
     truth, said = np.random.default_rng(0).integers(2, size=(2, 50))
-    assert evaluation.f1(truth, said) == pytest.approx(100 * f1_score(truth, said))
+    assert experiments.f1(truth, said) == pytest.approx(100 * f1_score(truth, said))
 
 
 @pytest.mark.parametrize("labels", [["no", "yes"], ["0", "1"], [2, 3]])
 def test_f1_refuses_labels_without_a_1(labels):
     with pytest.raises(ValueError, match="use macro_f1"):
-        evaluation.f1(labels, labels)
+        experiments.f1(labels, labels)
 
 
 def test_paired_interval_by_hand():
     # Gains 1, 2, 3 have variance 1, and three folds make the correction 1/2.
     half = stats.t.ppf(0.975, 2) * np.sqrt(1 / 3 + 1 / 2)
-    interval = evaluation.paired_interval([2, 4, 6], [1, 2, 3], n_splits=3)
+    interval = experiments.paired_interval([2, 4, 6], [1, 2, 3], n_splits=3)
     assert interval == pytest.approx((2, 2 - half, 2 + half))
     assert str(interval) == "+2.0 [-1.9, +5.9]"
 
@@ -50,7 +50,7 @@ def test_paired_interval_by_hand():
 def test_wilcoxon(seed):
     rng = np.random.default_rng(seed)
     a, b = rng.normal(size=(2, 10))
-    assert evaluation.wilcoxon(a, b).pvalue == pytest.approx(
+    assert experiments.wilcoxon(a, b).pvalue == pytest.approx(
         stats.wilcoxon(a, b, method="exact").pvalue
     )
 
@@ -58,14 +58,14 @@ def test_wilcoxon(seed):
     ranks = stats.rankdata(np.abs(tied[tied != 0]))
     sums = np.array(list(product([-1, 1], repeat=len(ranks)))) @ ranks
     expected = np.mean(np.abs(sums) >= abs(np.sign(tied[tied != 0]) @ ranks))
-    assert evaluation.wilcoxon(tied, np.zeros(10)).pvalue == pytest.approx(expected)
+    assert experiments.wilcoxon(tied, np.zeros(10)).pvalue == pytest.approx(expected)
 
 
 def test_scores_must_be_paired_and_finite():
     with pytest.raises(ValueError, match="one length"):
-        evaluation.wilcoxon([1, 2], [1])
+        experiments.wilcoxon([1, 2], [1])
     with pytest.raises(ValueError, match="NaN"):
-        evaluation.paired_interval([1, np.nan], [1, 2])
+        experiments.paired_interval([1, np.nan], [1, 2])
 
 
 @pytest.mark.parametrize("min_df", [1, 2])
@@ -99,8 +99,8 @@ def test_compare_is_nested_grid_search_by_a_score_that_fits_the_labels(labels, s
     (X, task), costs, model = noisy_task(), [0.001, 0.1, 10], PassiveAggressive(shuffle=False)
     task = task._replace(y=np.array(labels)[task.y + 2 * (X[:, 3] > 0)])
     results = experiments.compare(task, {"pa": Method(model, {"C": costs})})
-    for (train, test), row in zip(evaluation.folds(task.y), results.itertuples(), strict=True):
-        inner = evaluation.folds(task.y[train], 3)
+    for (train, test), row in zip(experiments.folds(task.y), results.itertuples(), strict=True):
+        inner = experiments.folds(task.y[train], 3)
         search = GridSearchCV(
             make_pipeline(StandardScaler(), model),
             {"passiveaggressive__C": costs},

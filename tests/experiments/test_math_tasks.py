@@ -8,10 +8,10 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils import Bunch
 
-from marginbook import TwoViewPA, datasets, mathtext
+from marginbook import TwoViewPA, datasets
 from marginbook.book import notebooks
 from marginbook.experiments import Method, compare, fold_views, folds
-from marginbook.experiments.math_tasks import SHARED_VIEWS, corpus_pair, math_task, topic_pair
+from marginbook.experiments.math_tasks import corpus_pair, math_task, topic_pair
 from marginbook.mathtext import KeyPhraseVectorizer, MathVectorizer
 
 GEOMETRY, NUMBERS = "ag.algebraic-geometry", "nt.number-theory"
@@ -74,22 +74,6 @@ def test_notebook_7_computes_table_3_on_a_dump_and_redraws_it(dump, tmp_path):
     assert pd.read_csv(tables / "07_dump_gains.csv")["Your dump"].count() == 10
     assert "48 posts in 24 threads" in (tables / "07_dump_gains.tex").read_text(encoding="utf-8")
     assert "Your dump" not in pd.read_csv(tables / "07_table3.csv")
-
-
-def test_a_shared_view_is_reused_only_for_the_same_posts_and_kinds(tmp_path, monkeypatch):
-    calls, parse = [], mathtext.document_features
-    monkeypatch.setattr(mathtext, "document_features", lambda *a: calls.append(a) or parse(*a))
-    monkeypatch.setenv(SHARED_VIEWS, "")
-    plain, _ = (math_task("Toy", toy_pair()) for _ in range(2))
-    assert len(calls) == 2
-    monkeypatch.setenv(SHARED_VIEWS, str(tmp_path))
-    math_task("Toy", toy_pair())
-    shared = math_task("Another title", toy_pair(), ["math"], n_jobs=1)
-    assert len(calls) == 3
-    assert (shared.views["math"].rows != plain.views["math"].rows).nnz == 0
-    math_task("Toy", toy_pair(13), ["math"])
-    math_task("Toy", toy_pair(), ["math"], ["single"])
-    assert len(calls) == 5
 
 
 def test_lone_posts_need_no_groups():

@@ -67,6 +67,13 @@ def test_only_the_data_sets_that_all_have_run_are_ranked(recwarn):
     board = leaderboard(pd.concat([CLEAR, tidy({"mine": [0.9, 0.9]})]))
     assert list(board.ranks.index) == ["set 0", "set 1"] and board.mean_ranks["mine"] == 1
     assert "on 2 data sets" in repr(board) and not recwarn
+    assert "Left out, for lack of scores: set 2, set 3" in repr(board)
+
+
+def test_a_data_set_that_the_rivals_lack_is_not_dropped_in_silence():
+    with pytest.warns(UserWarning, match="'set 8' is left out of the ranking.*'c', 'b', 'a'"):
+        board = leaderboard(pd.concat([CLEAR, tidy({"mine": [0.9] * 9})]))
+    assert board.left_out == ("set 8",) and board.ranks.shape == (8, 4)
 
 
 def test_a_failed_fold_is_never_averaged_away():

@@ -3,19 +3,24 @@
 import inspect
 import io
 import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import joblib
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 from record import answers
 from sklearn.base import BaseEstimator
 
 import marginbook
-from marginbook import datasets
+from marginbook import book, datasets
+from marginbook.experiments import beside_published, leaderboard, results, stored
 from marginbook.migrations import MOVED
+from marginbook.paths import ROOT
 
 FOLDER = Path(__file__).parent
 #: Format 1 (commit 593edac), and format 2.
@@ -71,3 +76,22 @@ def test_the_last_release_saved_every_estimator():
 def test_a_moved_module_is_found_by_a_process_that_has_imported_nothing(module):
     program = f"import sys; __import__({module!r}); sys.modules[{module!r}]"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_stored_table_of_verdicts_gives_the_numbers_that_it_has_in_words(tmp_path):
+    (tmp_path / "tables").mkdir()
+    shutil.copy(FOLDER / "4eb9259-verdicts.csv", tmp_path / "tables" / "04_verdicts.csv")
+    columns = ["claim", "verdict", "d", "mean", "low", "high"]
+    old, now = (
+        book.all_verdicts(f).query("notebook == '04'") for f in (tmp_path, ROOT / "figures")
+    )
+    assert old["mean"].count() == 10
+    assert_frame_equal(old[columns], now[columns], atol=0.006)
+
+
+def test_stored_scores_without_a_fold_id_join_todays():
+    old, _ = results.read(FOLDER / "4eb9259-scores.csv")
+    assert "fold_id" not in old
+    board = leaderboard(pd.concat([stored("mdc"), old]), "hamming_score")
+    assert board.ranks.shape == (13, 7)
+    assert beside_published(old, "hamming_score").loc["computed"].shape == (1, 9)

@@ -1,6 +1,6 @@
 """What a notebook uses to show its work: data, stored results, figures, tables and verdicts.
 
-A notebook works through a `Chapter`. A script can call `show`, `table` and ``plots.save`` directly.
+A notebook works through a `Chapter`. So can a script.
 """
 
 from marginbook.book import plots, settings
@@ -13,10 +13,8 @@ from marginbook.book.claims import (
     OWN_DATA,
     STAND_IN,
     all_verdicts,
-    verdict,
-    verdicts,
 )
-from marginbook.book.data import figures_dir, load, write
+from marginbook.book.data import load
 from marginbook.book.rule import (
     CORRECTED,
     FAILS,
@@ -30,7 +28,7 @@ from marginbook.book.rule import (
     error,
     judge,
 )
-from marginbook.book.showing import show, table
+from marginbook.book.showing import show
 from marginbook.paths import IN_CHECKOUT, ROOT
 
 __all__ = [
@@ -55,14 +53,9 @@ __all__ = [
     "begin_handout",
     "check",
     "error",
-    "figures_dir",
     "judge",
     "load",
     "plots",
     "settings",
     "show",
-    "table",
-    "verdict",
-    "verdicts",
-    "write",
 ]

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from sklearn.utils import Bunch
 
 from marginbook import paths
-from marginbook.book import claims, data, showing
+from marginbook.book import claims, data, rule, showing
 from marginbook.book.rule import Ruling
 from marginbook.book.style import COLUMN, PAGE, check_widths, use_style, write_figure
 from marginbook.experiments import results
@@ -21,6 +21,8 @@ from marginbook.validation import check_choice
 
 #: The variable in which the command line overrules a chapter's arguments, as JSON.
 OVERRULES = "MARGINBOOK_CHAPTER"
+#: How the line begins that a `result` prints when it is read, by whose it is.
+YOURS, THE_BOOKS = (f"Stored result, not computed now ({w}): " for w in ("yours", "the book's"))
 
 
 class Chapter:
@@ -40,7 +42,8 @@ class Chapter:
     Attributes
     ----------
     folder : Path
-        Where output goes. Another style, or a lack of data, keeps it out of the book's own files.
+        Where output goes: ``$MARGINBOOK_OUT``, or else ``build/``. Only the command
+        ``marginbook reproduce`` replaces the book's own results.
     absent : set of str
         The data sets that the results so far had to do without.
     """
@@ -64,7 +67,7 @@ class Chapter:
         self._stored_in = given.get("stored_in")
         self._claims: dict[tuple[str, str], tuple[int, claims.Claim]] = {}
         self.absent: set[str] = set()
-        if self.redraw or self._restyled:
+        if self.redraw or self._restyled or not os.environ.get("MARGINBOOK_OUT"):
             print(f"Figures and tables go to {self.folder / 'figures'}")
 
     @property
@@ -83,21 +86,21 @@ class Chapter:
         """What ``experiment()`` gives, by way of the file ``results/<name>.csv``.
 
         The experiment gives a DataFrame with a number or a text in each cell, and a named index
-        comes back as columns. With `redraw` it is not run: the file is read, and a line says so.
+        comes back as columns. With `redraw` it is not run. Your own file is read if there is one,
+        or else the book's, and a line says which.
         """
         file = paths.RESULTS / f"{name}.csv"
         if not self.redraw:
             frame = experiment()
             results.write(self.folder / file, frame, sorted(self.absent))
             return results.read(self.folder / file)[0]
-        places = Path(self._stored_in or self.folder) / file, paths.ROOT / file
-        found = {path: results.read(path) for path in places if path.is_file()}
-        if not found:
+        own, books = Path(self._stored_in or self.folder) / file, paths.ROOT / file
+        path = own if own.is_file() else books
+        if not path.is_file():
             raise FileNotFoundError(f"{name} has no stored result: run its notebook without redraw")
-        path = min(found, key=lambda path: len(found[path][1]))  # the most complete
-        frame, absent = found[path]
+        frame, absent = results.read(path)
         self.absent.update(absent)
-        print(f"Stored result, not computed now: {path}")
+        print(f"{THE_BOOKS if path == books else YOURS}{path}")
         return frame
 
     def save(self, figure: Figure, name: str) -> None:
@@ -117,9 +120,47 @@ class Chapter:
         uses: Iterable[str] = (),
         bold: showing.Bold = None,
     ) -> None:
-        """Show a table, and save it as CSV and LaTeX. The arguments are those of `table`."""
-        absent = [data_set for data_set in uses if data_set in self.absent]
-        showing.write_table(frame, self.folder / paths.TABLES / name, caption, digits, absent, bold)
+        """Show a table, and save it as ``tables/<name>.csv`` and ``.tex``, labelled ``tab:<name>``.
+
+        `uses` names the data sets that the complete table covers. If any is absent, the caption and
+        a last line of the CSV say so.
+
+        `bold` marks the best values: "row max", "row min", "column max", "column min", or a frame
+        of truth values with the table's labels. A cell of text counts as the number at its start.
+        """
+        stem = self.folder / paths.TABLES / name
+        showing.write_table(frame, stem, caption, digits, self._absent_among(uses), bold)
+
+    def _absent_among(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in self.absent]
+
+    def judge(
+        self,
+        kind: str,
+        claim: str,
+        found: Any,
+        d: float = rule.POINT,
+        *,
+        source: str = "Extension",
+        published: str = "–",
+        data: str = "",
+        on: str = "",
+        detail: str = "",
+        folds: tuple[int, int] | None = None,
+        hindsight: str = "",
+        row: int | None = None,
+    ) -> None:
+        """Judge a claim about a difference, and state it as a `claim`, with its numbers in words.
+
+        `kind`, `found`, `d` and `folds` go to ``book.judge``, and `detail` follows the numbers: a
+        unit, say. `data` is the title of a data set, which is added to the claim. `on` defaults to
+        `STAND_IN` if the claim or its detail names a stand-in, and else to `OTHER_DATA`.
+        """
+        check_choice("kind", kind, ("beats", "level", "score", "across"))
+        ruling = rule.judge(kind, found, d, folds=folds)
+        claim, ours = f"{claim}, on {data}" if data else claim, claims.in_words(ruling, detail)
+        on = on or (claims.STAND_IN if "stand-in" in claim + detail else claims.OTHER_DATA)
+        self.claim(source, claim, published, ours, ruling, on, hindsight=hindsight, row=row)
 
     def claim(
         self,
@@ -133,7 +174,7 @@ class Chapter:
         hindsight: str = "",
         row: int | None = None,
     ) -> None:
-        """Show what `judge` ruled on a claim, and keep it for the table of `verdicts`.
+        """Show what ``book.judge`` ruled on a claim, and keep it for the table of `verdicts`.
 
         `on` is what it was tested on: `MATHS`, `OWN_DATA`, `STAND_IN` or `OTHER_DATA`. `hindsight`
         names anything that was chosen with results in view. The table lists claims as they come,
@@ -144,16 +185,22 @@ class Chapter:
         check_choice("on", on, claims.BASES)
         if ruling.kind == "score" and on != claims.OWN_DATA:
             raise ValueError(f"a published score can only be judged on its own data, not on {on}")
-        rule = ruling.kind + ("" if ruling.d is None else f", d = {ruling.d:.4g}")
+        used = ruling.kind + ("" if ruling.d is None else f", d = {ruling.d:.4g}")
         note = ruling.note + (f" Chosen with results in view: {hindsight}." if hindsight else "")
-        made = claims.Claim(source, claim, published, ours, ruling.verdict, on, rule, note.strip())
+        words = source, claim, published, ours, ruling.verdict, on, used, note.strip()
+        made = claims.Claim(*words, ruling.d, *(ruling.interval or ()))
         self._claims[source, claim] = row or 0, made
         made.show()
 
     def verdicts(self, uses: Iterable[str] = ()) -> None:
         """Show and save the table of all the claims so far, which notebook 0 gathers."""
         rows = [made for _, made in sorted(self._claims.values(), key=lambda pair: pair[0])]
-        self.table(*claims.verdict_table(self.number, rows), uses=uses)
+        frame = pd.DataFrame(rows, columns=claims.Claim._fields)
+        words, numbers = frame.drop(columns=claims.NUMBERS), frame[claims.NUMBERS].astype(float)
+        words = words if words["note"].any() else words.drop(columns="note")
+        stem = self.folder / paths.TABLES / f"{self.number}_verdicts"
+        caption = f"Claims tested in notebook {self.number}."
+        showing.write_table(words, stem, caption, 3, self._absent_among(uses), None, numbers)
 
 
 def restyling(style: Any, column: float, page: float) -> str:

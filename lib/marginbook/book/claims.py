@@ -1,33 +1,38 @@
 """Claims and their verdicts: shown beside their evidence, saved, and gathered for notebook 0."""
 
 import html
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from marginbook import paths
-from marginbook.book.data import figures_dir
-from marginbook.book.rule import FAILS, HOLDS, UNTESTED, VERDICTS
-from marginbook.book.showing import present, table
+from marginbook.book.rule import Ruling
+from marginbook.book.showing import present
+from marginbook.migrations import with_numbers
 
 #: What a claim was tested on. Notebook 0 tallies these apart.
 BASES = "mathematics", "the authors' data", "a stand-in", "other data"
 MATHS, OWN_DATA, STAND_IN, OTHER_DATA = BASES
+#: The fields of a `Claim` that are numbers.
+NUMBERS = ["d", "mean", "low", "high"]
 
 
 class Claim(NamedTuple):
-    """One row of a table of verdicts."""
+    """One row of a table of verdicts. A claim about a difference keeps its interval and its d."""
 
     source: str
     claim: str
     published: str
     ours: str
     verdict: str
-    on: str = ""
-    rule: str = ""
-    note: str = ""
+    on: str
+    rule: str
+    note: str
+    d: float | None = None
+    mean: float | None = None
+    low: float | None = None
+    high: float | None = None
 
     def show(self) -> None:
         """Display the claim and its verdict in two lines."""
@@ -40,37 +45,27 @@ class Claim(NamedTuple):
         present(quoted, "{}{}.\n{}".format(*lines))
 
 
-def verdict(holds: bool | None, otherwise: str = FAILS) -> str:
-    """A truth value as a verdict, for `verdicts`. None means that the data was absent."""
-    return UNTESTED if holds is None else HOLDS if holds else otherwise
-
-
-def verdict_table(notebook: str, rows: Iterable[tuple]) -> tuple[pd.DataFrame, str, str]:
-    """The frame, name and caption of a notebook's table of verdicts."""
-    frame = pd.DataFrame([Claim(*row) for row in rows], columns=Claim._fields)
-    frame = frame.drop(columns=[name for name in Claim._field_defaults if not any(frame[name])])
-    if unknown := set(frame["verdict"]) - set(VERDICTS):
-        raise ValueError(f"not a verdict: {sorted(unknown)}")
-    return frame, f"{notebook}_verdicts", f"Claims tested in notebook {notebook}."
-
-
-def verdicts(
-    notebook: str, *rows: tuple[str, str, str, str, str], uses: Iterable[str] = ()
-) -> None:
-    """Show and save a notebook's verdicts, each as (source, claim, published, ours, verdict)."""
-    table(*verdict_table(notebook, rows), uses=uses)
+def in_words(ruling: Ruling, detail: str = "") -> str:
+    """The evidence of a ruling on a difference, to as many places as its d calls for."""
+    if ruling.interval is None or ruling.d is None:
+        return "no data"
+    digits = (2 if ruling.d >= 0.2 else 3) + (ruling.kind == "across" and ruling.d < 0.1)
+    start = {"score": "ours − theirs = ", "across": "mean lead "}.get(ruling.kind, "")
+    end = "" if ruling.p is None else f", p = {ruling.p:.3f}"
+    return f"{start}{ruling.interval:.{digits}f}{end} {detail}".strip()
 
 
 def all_verdicts(figures: Path | None = None) -> pd.DataFrame:
-    """Every notebook's saved verdicts: those under `figures`, else the book's own.
+    """Every notebook's saved `Claim` rows: those under `figures`, else the book's own.
 
-    The default is `figures_dir`.
+    The default is the ``figures/`` of the folder for output.
     """
     frames = {}
-    for folder in (paths.ROOT / "figures", figures or figures_dir()):
+    for folder in (paths.ROOT / "figures", figures or paths.output_folder() / "figures"):
         for path in folder.glob("tables/[0-9][0-9]_verdicts.csv"):
             frame = pd.read_csv(path, dtype=str, keep_default_na=False, na_values={"verdict": ""})
             frame = frame.dropna().replace(r"^'(?=[-+=@])", "", regex=True)  # see `tables.to_csv`
-            frames[path.name[:2]] = frame.assign(notebook=path.name[:2])
+            frames[path.name[:2]] = with_numbers(frame).assign(notebook=path.name[:2])
     claims = pd.concat([frames[number] for number in sorted(frames)], ignore_index=True)
-    return claims.reindex(columns=[*Claim._fields, "notebook"]).fillna("")
+    claims = claims.reindex(columns=[*Claim._fields, "notebook"]).fillna("")
+    return claims.assign(**{name: pd.to_numeric(claims[name]) for name in NUMBERS})

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from sklearn.utils import Bunch
 
-from marginbook import datasets, paths
+from marginbook import datasets
 
 
 def available(names: Iterable[str]) -> dict[str, Bunch]:
@@ -40,13 +39,3 @@ def lack_of_data() -> str:
     """Why results that are computed now must not replace the book's own, or ""."""
     absent = datasets.missing()
     return f"the cache lacks {', '.join(absent)}" if absent else ""
-
-
-def figures_dir() -> Path:
-    """Where figures and tables go. Results from part of the data never replace the book's own."""
-    return paths.output_folder(lack_of_data()) / "figures"
-
-
-def write(name: str, content: bytes) -> None:
-    """Write a file under `figures_dir`, whole or not at all."""
-    paths.write_whole(figures_dir() / name, content)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import sys
 import threading
 from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import CancelledError
@@ -21,7 +20,6 @@ from tqdm import tqdm
 from marginbook import paths
 from marginbook.book.chapter import OVERRULES
 from marginbook.datasets import catalogue
-from marginbook.experiments.math_tasks import SHARED_VIEWS
 
 #: What a notebook's environment holds, so that its outputs do not depend on the machine's settings.
 KERNEL_SETTINGS = {
@@ -71,11 +69,25 @@ def read(path: Path) -> nbformat.NotebookNode:
 
 
 def declared(path: Path) -> dict[str, Any]:
-    """A notebook's metadata under "marginbook": "data", "redraw", "beside" and "early"."""
+    """A notebook's metadata under "marginbook": "data", "reads" and "redraw"."""
     facts = read(path).metadata.get("marginbook", {})
-    if not (isinstance(facts, dict) and isinstance(facts.get("data", []), list)):
-        raise ValueError(f'{path.name}: declare data as "marginbook": {{"data": ["jura"]}}')
+    for key, example in ("data", "jura"), ("reads", "11"):
+        if not (isinstance(facts, dict) and isinstance(facts.get(key, []), list)):
+            raise ValueError(
+                f'{path.name}: declare {key} as "marginbook": {{"{key}": ["{example}"]}}'
+            )
     return facts
+
+
+def inputs_of(path: Path, chosen: Sequence[Path]) -> list[Path]:
+    """Those of the chosen notebooks whose results this one reads.
+
+    It names them by number under "reads". If it has no such list, it may read any before it.
+    """
+    if (named := declared(path).get("reads")) is None:
+        return list(chosen[: chosen.index(path)])
+    numbers = [str(number).zfill(2) for number in named]
+    return [other for other in chosen if other != path and other.name[:2] in numbers]
 
 
 def data_named(path: Path) -> list[str]:
@@ -101,14 +113,14 @@ def execute(
     out: Path,
     chapter: Mapping[str, Any],
     label: str,
-    shared: str = "",
+    variables: Mapping[str, str] | None = None,
     stop: threading.Event | None = None,
-) -> None:
-    """Run a notebook with this interpreter. All that it saves goes to `out`.
+) -> nbformat.NotebookNode:
+    """Run a notebook with this interpreter, and return it. All that it saves goes to `out`.
 
-    So does the notebook itself, unless it is only redrawn; its warnings are then passed on.
-    Notebooks that are given the same `shared` folder compute each view of a `math_task` once.
-    Another thread may set `stop`, which kills the kernel and raises ``CancelledError``.
+    So does the notebook itself, even if a cell fails, unless it is only redrawn. `variables` are
+    added to its environment. Another thread may set `stop`, which kills the kernel and raises
+    ``CancelledError``.
     """
     notebook, skipped = read(path), NOT_REDRAWN if chapter.get("redraw") else frozenset()
     client = NotebookClient(
@@ -130,20 +142,29 @@ def execute(
         for index, cell in enumerate(notebook.cells)
         if cell.cell_type == "code" and skipped.isdisjoint(cell.metadata.get("tags", []))
     ]
-    variables = os.environ | environment(path, out, chapter) | {SHARED_VIEWS: shared}
-    with client.setup_kernel(env=variables), tqdm(code, label, leave=False, disable=None) as bar:
-        client.shutdown_kernel = "immediate"  # if a cell is cut short, kill its workers too
-        for count, (index, cell) in enumerate(bar, 1):
-            run_sync(_unless)(stop, client.async_execute_cell(cell, index, execution_count=count))
-            if "widget" in cell.metadata.get("tags", []):
-                cell.outputs = []  # a widget means nothing without its kernel
-        client.shutdown_kernel = "graceful"
-    if chapter.get("redraw"):
-        outputs = (output for _, cell in code for output in cell.outputs)
-        sys.stderr.writelines(o.text for o in outputs if o.get("name") == "stderr")
-    else:
-        (out / "notebooks").mkdir(exist_ok=True)
-        nbformat.write(notebook, out / "notebooks" / path.name)
+    for _, cell in code:  # or after a failure, later cells would show an earlier run's outputs
+        cell.outputs, cell.execution_count = [], None
+    env = {**os.environ, **environment(path, out, chapter), **(variables or {})}
+    try:
+        with client.setup_kernel(env=env), tqdm(code, label, leave=False, disable=None) as bar:
+            client.shutdown_kernel = "immediate"  # if a cell is cut short, kill its workers too
+            for count, (index, cell) in enumerate(bar, 1):
+                work = client.async_execute_cell(cell, index, execution_count=count)
+                run_sync(_unless)(stop, work)
+                if "widget" in cell.metadata.get("tags", []):
+                    cell.outputs = []  # a widget means nothing without its kernel
+            client.shutdown_kernel = "graceful"
+    finally:
+        if not chapter.get("redraw"):
+            (out / "notebooks").mkdir(exist_ok=True)
+            nbformat.write(notebook, out / "notebooks" / path.name)
+    return notebook
+
+
+def printed(notebook: nbformat.NotebookNode, stream: str) -> str:
+    """What the cells that a redraw runs wrote to "stdout" or to "stderr"."""
+    cells = (c for c in notebook.cells if NOT_REDRAWN.isdisjoint(c.metadata.get("tags", [])))
+    return "".join(o.text for c in cells for o in c.get("outputs", []) if o.get("name") == stream)
 
 
 async def _unless(stop: threading.Event | None, work: Coroutine) -> None:

@@ -1,4 +1,4 @@
-"""The few forms of plot that recur, and one way to save a figure."""
+"""The few forms of plot that recur."""
 
 from collections.abc import Iterable, Mapping
 from itertools import combinations
@@ -7,12 +7,12 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from marginbook.book.data import figures_dir
-from marginbook.book.style import COLUMN, PAGE, use_style, write_figure
+from marginbook.book.style import COLUMN, PAGE, use_style
 from marginbook.experiments import Leaderboard
 
 __all__ = [
@@ -23,22 +23,12 @@ __all__ = [
     "intervals",
     "legend",
     "panels",
-    "save",
     "use_style",
 ]
 
-# The book's palette. A figure that names its colours "C0", "C1"... follows a style sheet instead.
-BLUE, RED, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
-PINK, SKY, GREY = "#CC79A7", "#56B4E9", "#666666"
-COLORS = [BLUE, RED, GREEN, ORANGE, PINK, SKY, GREY, "#000000"]
-SEQUENTIAL, DIVERGING = "cividis", "RdBu_r"
+# Other colours go by the names "C0", "C1"..., so that they follow a reader's style sheet.
+GREY = "#666666"
 MARKERS, DASHES = "os^Dv", ["-", "--", "-.", ":"]
-
-
-def save(figure: Figure, name: str) -> None:
-    """Save a figure as ``<name>.png`` and ``<name>.pdf``, a column or a page wide, and show it."""
-    write_figure(figure, figures_dir() / name)
-    plt.show()
 
 
 def panels(
@@ -70,10 +60,12 @@ def band(
     ax: Axes, x: ArrayLike, intervals: Any, k: int = 0, label: str | None = None, **style: Any
 ) -> None:
     """Line number `k`, through some (mean, low, high), shaded from low to high."""
-    mean, low, high = _ends(intervals)
-    style = {"color": f"C{k}", "marker": MARKERS[k % 5], "markersize": 3, **style}
-    (drawn,) = ax.plot(x, mean, DASHES[k % 4], label=label, **style)
-    ax.fill_between(x, low, high, color=drawn.get_color(), alpha=0.17, linewidth=0)
+    # seaborn draws a summary of the values at each x: of these three, the median and the range.
+    curve = {"x": np.tile(x, 3), "y": _ends(intervals).ravel()}
+    summary = {"estimator": "median", "errorbar": ("pi", 100), "err_kws": {"alpha": 0.17, "lw": 0}}
+    look = {"color": f"C{k}", "linestyle": DASHES[k % 4], "marker": MARKERS[k % 5], "markersize": 3}
+    look |= {"markeredgecolor": "auto", "markeredgewidth": 1, **style}
+    sns.lineplot(**curve, **summary, **look, label=label, legend=False, ax=ax)
 
 
 def intervals(

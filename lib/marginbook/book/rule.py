@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from marginbook.experiments.evaluation import Interval, mean_interval, wilcoxon
+from marginbook.experiments import Interval, mean_interval, wilcoxon
 from marginbook.validation import check_choice, check_number
 
 HOLDS = "holds"
@@ -23,12 +23,17 @@ TOLERANCE = 1e-6
 
 
 class Ruling(NamedTuple):
-    """What `judge` finds: a verdict, the row of the rule that gave it, and any caveat."""
+    """What `judge` finds: a verdict, the row of the rule that gave it, and any caveat.
+
+    A verdict on a difference also has its `interval`, and one across data sets Wilcoxon's `p`.
+    """
 
     verdict: str
     kind: str
     d: float | None = None
     note: str = ""
+    interval: Interval | None = None
+    p: float | None = None
 
 
 def error(found: Any, referee: Any) -> float:
@@ -92,26 +97,26 @@ def judge(
     check_number("d", d, 0)
     if kind != "across" and not isinstance(found, Interval):
         raise ValueError(f"a claim of the kind {kind!r} needs an Interval, not {found!r}")
-    mean, low, high = mean_interval(found) if kind == "across" else found
+    interval, p = mean_interval(found) if kind == "across" else found, None
+    mean, low, high = interval
     if kind == "across":
         test = wilcoxon(found, np.zeros(len(found)), digits=9)
-        holds, fails = test.pvalue < 0.05 and test.plus > test.minus, high < d
+        holds, fails, p = test.pvalue < 0.05 and test.plus > test.minus, high < d, test.pvalue
     elif kind == "beats":
         holds, fails = low > 0, high < d
     else:
         is_near = kind == "score" and abs(mean) < d and low <= 0 <= high
         holds, fails = (-d < low and high < d) or is_near, low > d or high < -d
-    if holds:
-        is_small = fails and kind in ("beats", "across")
-        return Ruling(HOLDS, kind, d, "The lead is smaller than d." if is_small else "")
-    if fails:
-        return Ruling(FAILS, kind, d)
-    is_stuck = folds is not None and judge(kind, _floor(found, *folds), d).verdict == INCONCLUSIVE
-    note = "More repeats would not settle it: the interval has a floor." if is_stuck else ""
-    return Ruling(INCONCLUSIVE, kind, d, note)
+    verdict, note = HOLDS if holds else FAILS if fails else INCONCLUSIVE, ""
+    if holds and fails and kind in ("beats", "across"):
+        note = "The lead is smaller than d."
+    is_open = verdict == INCONCLUSIVE and kind != "across"
+    if is_open and folds and judge(kind, _limit(interval, *folds), d).verdict == INCONCLUSIVE:
+        note = "More repeats would not settle it, because the folds share their rows."
+    return Ruling(verdict, kind, d, note, interval, p)
 
 
-def _floor(interval: Interval, n_splits: int, n_repeats: int) -> Interval:
+def _limit(interval: Interval, n_splits: int, n_repeats: int) -> Interval:
     """What a `paired_interval` would shrink to after endless repeats with this mean and spread."""
     n, overlap = n_splits * n_repeats, 1 / (n_splits - 1)
     share = stats.norm.ppf(0.975) / stats.t.ppf(0.975, n - 1) * (1 + 1 / (n * overlap)) ** -0.5

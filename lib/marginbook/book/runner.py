@@ -1,25 +1,23 @@
-"""Run or redraw notebooks, and publish each one's output only once it has run to its end."""
+"""Run or redraw notebooks, side by side where they do not read one another's results."""
 
+import os
 import re
-import shutil
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import closing
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 import joblib
 import matplotlib
-from jupyter_core.utils import ensure_event_loop
-from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbformat import NotebookNode
 
 from marginbook import paths
-from marginbook.book import notebooks
-from marginbook.book.chapter import restyling
+from marginbook.book import notebooks, staging
+from marginbook.book.chapter import THE_BOOKS, YOURS, restyling
 from marginbook.book.data import lack_of_data
 from marginbook.book.notebooks import data_named, gathers_verdicts, select
 from marginbook.book.style import COLUMN, PAGE, check_widths, use_style
@@ -54,7 +52,12 @@ def redraw(
     with matplotlib.rc_context():
         use_style(sheets)  # a bad one is named before any notebook starts
     widths = check_widths(COLUMN if column is None else column, PAGE if page is None else page)
-    out = _destination(out, chosen, restyling(sheets, *widths))
+    obstacle = restyling(sheets, *widths)
+    if not (out or os.environ.get("MARGINBOOK_OUT")):
+        own = paths.output_folder() / paths.RESULTS
+        if any(file for path in chosen for file in own.glob(f"{path.name[:2]}_*")):
+            obstacle = obstacle or "build/ has results of your own"
+    out = _destination(out, chosen, obstacle)
     look = {"style": sheets, "column": column, "page": page}
     print("Drawing from stored results. No experiment is run.")
     chapter = {"redraw": True, "stored_in": str(out)} | {k: v for k, v in look.items() if v}
@@ -64,87 +67,72 @@ def redraw(
 def _destination(out: Path | None, chosen: Sequence[Path], obstacle: str) -> Path:
     if any(path.parent != paths.ROOT / "notebooks" for path in chosen):
         obstacle = obstacle or "a notebook is not one of the book's"
-    folder = paths.output_folder(obstacle, out)
-    if obstacle and folder != paths.output_folder(chosen=out):
+    folder = paths.output_folder(obstacle, out, in_place=True)
+    if folder != paths.output_folder(chosen=out, in_place=True):
         print(f"Writing to build/, and not over the book's own results: {obstacle}.")
     return folder
 
 
 def _run_all(chosen: Sequence[Path], out: Path, chapter: Mapping[str, Any]) -> bool:
+    """Run each notebook as soon as a worker is free and those that it reads have ended."""
+    inputs = {path: notebooks.inputs_of(path, chosen) for path in chosen}
+    order = TopologicalSorter(inputs)
+    try:
+        order.prepare()
+    except CycleError as error:
+        cycle = " → ".join(path.stem for path in error.args[1])
+        raise ValueError(f"these notebooks wait for one another's results: {cycle}") from None
     out.mkdir(parents=True, exist_ok=True)
-    failed: list[str] = []
+    n_workers = min(joblib.cpu_count(), 4, sum(not needs for needs in inputs.values()))
+    variables = {"LOKY_MAX_CPU_COUNT": str(joblib.cpu_count() // n_workers)}  # for n_jobs=-1
+    done: list[Path] = []
+    failed: list[Path] = []
     began, stop = time.monotonic(), threading.Event()
 
-    def attempt(path: Path) -> None:
-        if stop.is_set():
-            raise CancelledError
+    def attempt(path: Path) -> Path:
         label, start = f"[{chosen.index(path) + 1}/{len(chosen)}] {path.stem}", time.monotonic()
         if failed and gathers_verdicts(path):
             print(f"{label}: not run, because it gathers the others' verdicts")
-            return
+            return path
         try:
-            _run(path, out, chapter, label, shared, stop)
-        except (CellExecutionError, DeadKernelError, OSError) as error:
-            failed.append(path.stem)
-            is_setting = isinstance(error, CellExecutionError) and error.ename == "SettingError"
-            cause = vars(error)["evalue"] if is_setting else str(error)
-            print(
-                f"{label}: FAILED", re.sub(r"\x1b\[[\d;]*m", "", cause), sep="\n", file=sys.stderr
-            )
-        else:
-            print(f"{label}: {time.monotonic() - start:.0f} s\n", end="", flush=True)
+            notebook, aside = staging.run(path, out, chapter, label, variables, stop, inputs[path])
+        except (staging.Unfinished, OSError) as error:
+            failed.append(path)
+            cause = re.sub(r"\x1b\[[\d;]*m", "", str(error))  # a traceback's colours
+            print(f"{label}: FAILED\n{cause}\n", end="", file=sys.stderr)
+            return path
+        done.append(path)
+        remark = _after_redraw(notebook) if chapter["redraw"] else ""
+        if aside:
+            edited = out / "notebooks" / path.name
+            remark = f". {edited} has edits that did not run, so it was kept. This run's is {aside}"
+        print(f"{label}: {time.monotonic() - start:.0f} s{remark}\n", end="", flush=True)
+        return path
 
-    with (
-        tempfile.TemporaryDirectory(prefix="marginbook-views-") as shared,
-        ThreadPoolExecutor(min(joblib.cpu_count(), 4)) as pool,
-    ):
+    with ThreadPoolExecutor(n_workers) as pool:
         try:  # Ctrl-C reaches only this thread, so it cannot break into a notebook's publishing
-            for lanes in _stages(chosen, chapter["redraw"]):
-                jobs = [pool.submit(list, map(attempt, lane)) for lane in lanes]
-                while wait(jobs, timeout=0.2).not_done:  # on Windows, an endless wait is deaf
-                    pass
-                for job in jobs:
-                    job.result()
+            ready: list[Path] = []
+            running: set[Future[Path]] = set()
+            while order.is_active():
+                ready = sorted([*ready, *order.get_ready()], key=chosen.index)
+                while ready and len(running) < n_workers:  # the later notebooks are the longer
+                    running.add(pool.submit(attempt, ready.pop()))
+                # On Windows, Ctrl-C cannot interrupt a wait that has no time limit.
+                ended, running = wait(running, 0.2, FIRST_COMPLETED)
+                order.done(*(job.result() for job in ended))
         finally:
             stop.set()
     made = "figures/" if chapter["redraw"] else "notebooks/ and figures/"
-    print(f"Took {time.monotonic() - began:.0f} s. See {made} in {out}")
+    print(f"Took {time.monotonic() - began:.0f} s." + (f" See {made} in {out}" if done else ""))
     if failed:
-        print(f"Failed, leaving earlier results as they were: {', '.join(failed)}", file=sys.stderr)
+        names = ", ".join(path.stem for path in sorted(failed))
+        print(f"Failed, leaving earlier results as they were: {names}", file=sys.stderr)
     return not failed
 
 
-def _stages(chosen: Sequence[Path], is_redraw: bool) -> list[list[Sequence[Path]]]:
-    """Stages follow one another, a stage's lanes run side by side, and each lane runs in order.
-
-    Drawing takes one core. An experiment takes them all, but only some of the time, so notebooks
-    that declare "beside" fill the gaps that the others leave. What follows them waits for both,
-    unless it declares "early".
-    """
-    if is_redraw:
-        last = [path for path in chosen if gathers_verdicts(path)]
-        return [[[path] for path in chosen if path not in last], [last]]
-    beside = [path for path in chosen if notebooks.declared(path).get("beside")]
-    end = chosen.index(beside[-1]) + 1 if beside else 0
-    late = [path for path in chosen[end:] if not (beside and notebooks.declared(path).get("early"))]
-    return [[[path for path in chosen if path not in beside + late], beside], [late]]
-
-
-def _run(
-    path: Path,
-    out: Path,
-    chapter: Mapping[str, Any],
-    label: str,
-    shared: str,
-    stop: threading.Event,
-) -> None:
-    """Run one notebook, then move all that it made into `out`."""
-    with (
-        closing(ensure_event_loop()),  # nbclient would leave this thread's loop open
-        tempfile.TemporaryDirectory(dir=out, prefix=".staging-") as folder,
-    ):
-        stage = Path(folder)
-        if gathers_verdicts(path) and (out / paths.TABLES).is_dir():
-            shutil.copytree(out / paths.TABLES, stage / paths.TABLES)
-        notebooks.execute(path, stage, chapter, label, shared, stop)
-        paths.publish(stage, out)
+def _after_redraw(notebook: NotebookNode) -> str:
+    """Pass on a redrawn notebook's warnings, and say whose results it read."""
+    sys.stderr.write(notebooks.printed(notebook, "stderr"))
+    said = notebooks.printed(notebook, "stdout")
+    owners = [whose for line, whose in [(YOURS, "your"), (THE_BOOKS, "the book's")] if line in said]
+    return f", from {' and '.join(owners)} results" if owners else ""

@@ -10,9 +10,8 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import display
 
-from marginbook import datasets
 from marginbook.book import tables
-from marginbook.book.data import absence_note, figures_dir
+from marginbook.book.data import absence_note
 from marginbook.paths import write_together
 from marginbook.validation import check_choice
 
@@ -33,33 +32,23 @@ def show(frame: pd.DataFrame, caption: str = "", digits: int = 3, bold: Bold = N
     _show(*_cells(frame, digits, bold), caption)
 
 
-def table(
-    frame: pd.DataFrame,
-    name: str,
-    caption: str,
-    digits: int = 3,
-    uses: Iterable[str] = (),
-    bold: Bold = None,
-) -> None:
-    """Show a table, and save it as ``tables/<name>.csv`` and ``.tex``, labelled ``tab:<name>``.
-
-    `uses` names the data sets that the complete table covers. If any is absent, the caption and
-    a last line of the CSV say so.
-
-    `bold` marks the best values: "row max", "row min", "column max", "column min", or a frame of
-    truth values with the table's labels. A cell of text counts as the number that it starts with.
-    """
-    absent = [data for data in uses if data in datasets.missing()]
-    write_table(frame, figures_dir() / "tables" / name, caption, digits, absent, bold)
-
-
 def write_table(
-    frame: pd.DataFrame, stem: Path, caption: str, digits: int, absent: Iterable[str], bold: Bold
+    frame: pd.DataFrame,
+    stem: Path,
+    caption: str,
+    digits: int,
+    absent: Iterable[str],
+    bold: Bold,
+    numbers: pd.DataFrame | None = None,
 ) -> None:
-    """`table`, for a caller that knows where it goes and which data sets were absent."""
+    """Show a table, and save it as CSV and LaTeX, with a note that names the `absent` data sets.
+
+    `numbers` has further columns for the CSV alone, which are given to six significant digits.
+    """
     (cells, marked), note = _cells(frame, digits, bold), absence_note(absent)
     caption = f"{caption} {note}".strip()
-    csv = tables.to_csv(cells) + (f'"# {note}"\n' if note else "")
+    more = [] if numbers is None else [numbers.map("{:z.6g}".format).mask(numbers.isna(), "")]
+    csv = tables.to_csv(pd.concat([cells, *more], axis=1)) + (f'"# {note}"\n' if note else "")
     latex = tables.to_latex(cells, caption, f"tab:{stem.name}", marked)
     files = {f"{stem.name}.csv": csv.encode(), f"{stem.name}.tex": latex.encode()}
     write_together(stem.parent, files)

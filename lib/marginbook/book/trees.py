@@ -16,8 +16,8 @@ _MOST_NODES = 120
 _FONTS = ["DejaVu Sans", "STIXGeneral"]  # both come with matplotlib; the second has 𝒪 and 𝔭
 _BOXES = {
     "leaf": {"boxstyle": "square", "facecolor": "white", "edgecolor": plots.GREY},
-    "operator": {"boxstyle": "round", "facecolor": "#DCEEF8", "edgecolor": plots.BLUE},
-    "error": {"boxstyle": "sawtooth,pad=0.5", "facecolor": "#FBE3D0", "edgecolor": plots.RED},
+    "operator": {"boxstyle": "round", "facecolor": "#DCEEF8", "edgecolor": "#0072B2"},
+    "error": {"boxstyle": "sawtooth,pad=0.5", "facecolor": "#FBE3D0", "edgecolor": "#D55E00"},
 }
 
 

@@ -1,13 +1,10 @@
 """From math posts to a two-topic task, with the views of the two-view paper's Table 3."""
 
-import os
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 import pandas as pd
-from joblib import Memory
 from sklearn.utils import Bunch
 
 from marginbook import mathtext
@@ -22,9 +19,6 @@ _MAIN_TOPICS = {
     "math-problems": ("Algebra", "Number Theory"),
 }
 _FEWEST_THREADS = 10  # of each topic, so that every inner fold has both
-#: The variable that names a folder in which the notebooks of one run share their views. The runner
-#: makes the folder and removes it, so nothing in it can be stale.
-SHARED_VIEWS = "MARGINBOOK_SHARED_VIEWS"
 
 
 def topic_pair(
@@ -137,10 +131,7 @@ def math_task(
             f"and one topic has {fewest}"
         )
     posts = mathtext.check_documents(pair["text"])
-    view = Memory(os.environ.get(SHARED_VIEWS) or None, verbose=0).cache(_view, ignore=["n_jobs"])
-    with warnings.catch_warnings():  # advice on string literals is no use to a corpus's reader
-        warnings.filterwarnings("ignore", "the formula has the control character")
-        built = {name: view(name, posts, kinds, n_jobs) for name in names}
+    built = {name: _view(name, posts, kinds, n_jobs) for name in names}
     groups = None if pair["thread"].is_unique else pair["thread"].to_numpy()
     return Task(title, pair["y"].to_numpy(), built, groups)
 

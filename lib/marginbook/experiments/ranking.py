@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from marginbook.experiments.evaluation import mean_sd, wilcoxon
 from marginbook.experiments.scores import by_fold, of_metric, titled
+from marginbook.experiments.significance import mean_sd, wilcoxon
 from marginbook.validation import check_number
 
 
@@ -34,6 +34,8 @@ class Leaderboard:
         For each ``method`` and each ``rival`` ranked below it: the data sets won, tied and lost,
         Wilcoxon's exact ``p``, ``p_holm`` after Holm's correction, and whether they ``differ``,
         which needs both Friedman's test and the corrected one to fall below `alpha`.
+    left_out : tuple
+        The data sets that are not ranked, because some method lacks scores on them.
     """
 
     metric: str
@@ -43,6 +45,7 @@ class Leaderboard:
     statistic: float
     pvalue: float
     pairs: pd.DataFrame
+    left_out: tuple = ()
 
     def table(self, digits: int | None = None) -> pd.DataFrame:
         """Mean ± sd (rank) for each data set and method, above a row of mean ranks."""
@@ -68,6 +71,8 @@ class Leaderboard:
             f"After Holm's correction, {len(differ)} of {len(self.pairs)} pairs differ.",
             *(f"  {p.method} and {p.rival}: p = {p.p_holm:.2g}" for p in differ.itertuples()),
         ]
+        if self.left_out:
+            lines.append(f"Left out, for lack of scores: {', '.join(map(str, self.left_out))}")
         return "\n".join(lines)
 
 
@@ -80,9 +85,10 @@ def leaderboard(
 ) -> Leaderboard:
     """Mean ranks, Friedman's test, and Wilcoxon's test of every pair with Holm's correction.
 
-    Ranks need a full table, so only the data sets on which every method was run are compared. If a
-    method lacks some folds of one, a warning says so and that set is left out too. A method that
-    has no whole data set is itself left out.
+    Ranks need a full table, so only the data sets on which every method was run are compared, and
+    the board names the rest. A warning says when a set is left out because a method failed on it,
+    or because at least half of the methods lack it, as the stored ones lack a set of your own. A
+    method that has no whole data set is itself left out. Scores from different folds are refused.
 
     Parameters
     ----------
@@ -117,7 +123,9 @@ def leaderboard(
     pairs = pd.DataFrame(_pair(means, a, b) for a, b in combinations(mean_ranks.index, 2))
     pairs["p_holm"] = _holm(pairs["p"].to_numpy())
     pairs["differ"] = (pairs["p_holm"] < alpha) & (pvalue < alpha)
-    return Leaderboard(rows["metric"].iloc[0], wide, ranks, mean_ranks, statistic, pvalue, pairs)
+    left_out = tuple(name for name in rows["data"].unique() if name not in ranks.index)
+    title = rows["metric"].iloc[0]
+    return Leaderboard(title, wide, ranks, mean_ranks, statistic, pvalue, pairs, left_out)
 
 
 def _full_table(rows: pd.DataFrame) -> pd.DataFrame:
@@ -132,6 +140,12 @@ def _full_table(rows: pd.DataFrame) -> pd.DataFrame:
     whole = whole.loc[:, whole.any()]
     if not whole.all(axis=1).any():
         raise ValueError("there is no data set on which every method has all its scores")
+    were_run = rows.groupby("data", sort=False)["method"].unique()
+    for data, methods in were_run.items():
+        lacking = [method for method in whole if method not in list(methods)]
+        if 2 * len(lacking) >= whole.shape[1]:
+            lack = f"there are no scores on it for {', '.join(map(repr, lacking))}"
+            warnings.warn(f"{data!r} is left out of the ranking: {lack}", stacklevel=3)
     return wide.loc[wide.index.isin(whole.index[whole.all(axis=1)], level="data"), whole.columns]
 
 

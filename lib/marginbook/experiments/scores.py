@@ -8,8 +8,8 @@ import pandas as pd
 from marginbook import datasets, paths
 from marginbook.datasets.catalogue import entries
 from marginbook.experiments import results
-from marginbook.experiments.benchmarking import COLUMNS
-from marginbook.experiments.evaluation import paired_interval
+from marginbook.experiments.engine import COLUMNS
+from marginbook.experiments.significance import paired_interval
 from marginbook.validation import check_choice
 
 _STORED = {
@@ -64,20 +64,38 @@ def of_metric(scores: pd.DataFrame, metric: str | None) -> pd.DataFrame:
 
 
 def by_fold(scores: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
-    """One metric, with a row for each data set and fold, and a column for each method."""
+    """One metric, with a row for each data set and fold, and a column for each method.
+
+    A row pairs its methods' scores, so scores that come from different folds are refused.
+    """
     rows = of_metric(scores, metric)
     if (twice := rows[rows.duplicated(["data", "method", "fold"])]).size:
         data, method = twice.iloc[0][["data", "method"]]
         raise ValueError(f"{method!r} has two sets of scores on {data!r}: rename one of them")
+    _check_same_folds(rows)
     order = pd.MultiIndex.from_frame(rows[["data", "fold"]].drop_duplicates())
     wide = rows.pivot(index=["data", "fold"], columns="method", values="value")
     return wide.reindex(index=order, columns=rows["method"].unique())
 
 
+def _check_same_folds(scores: pd.DataFrame) -> None:
+    """Refuse two ``fold_id`` for one fold of a data set. Scores with none are taken on trust."""
+    if "fold_id" not in scores:
+        return
+    kinds = scores.dropna(subset="fold_id").drop_duplicates(["data", "fold", "fold_id"])
+    if (clashes := kinds[kinds.duplicated(["data", "fold"], keep=False)]).size:
+        (data, _), rows = next(iter(clashes.groupby(["data", "fold"], sort=False)))
+        a, b = rows["method"][:2]
+        raise ValueError(
+            f"{a!r} and {b!r} were scored on different folds of {data!r}, and cannot be paired. "
+            "Give both the same cv, or for the book's folds give the benchmark the data set's name"
+        )
+
+
 def beside_published(scores: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
     """The published means of one MDC metric, above those of `scores`: a column for each data set.
 
-    Rows are labelled by their source and method. Scores must be `mdc_benchmark`'s on ten folds,
+    Rows are labelled by their source and method. Scores must be on the authors' ten folds,
     and a mean that lacks one of them is left empty. Data sets with no published score are left out.
 
     Examples
@@ -90,7 +108,10 @@ def beside_published(scores: pd.DataFrame, metric: str | None = None) -> pd.Data
     theirs = theirs[theirs["metric"].isin(ours["metric"]) & theirs["data"].isin(ours["data"])]
     if theirs.empty:
         raise ValueError("none of these scores is of a data set and metric that has published ones")
-    folds = by_fold(ours[ours["data"].isin(theirs["data"])]).groupby("data", sort=False)
+    ours = ours[ours["data"].isin(theirs["data"])]
+    on_their_folds = titled(stored("mdc")).assign(method="the published methods")
+    _check_same_folds(pd.concat([on_their_folds, ours]))
+    folds = by_fold(ours).groupby("data", sort=False)
     if (folds.size() != 10).any():
         raise ValueError("the published scores are of ten folds, and these are not")
     theirs = theirs.assign(source=theirs["paper"] + ", published")

@@ -1,16 +1,19 @@
 """Classification problems with several views, and each view's matrices for one fold."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from joblib import parallel_config
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfTransformer
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Bunch, _safe_indexing
 
-from marginbook.experiments.evaluation import Split
+from marginbook.experiments.methods import Method
+from marginbook.experiments.splits import Split
 
 
 class View(NamedTuple):
@@ -39,16 +42,14 @@ class FoldTfidf(TransformerMixin, BaseEstimator):
         self.min_df = min_df
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.fit_transform(X)
+        df = np.bincount(X.indices, minlength=X.shape[1])
+        self.columns_ = np.flatnonzero(df >= self.min_df)
+        self.tfidf_ = TfidfTransformer(sublinear_tf=True)
+        self.tfidf_.idf_ = np.log((X.shape[0] + 1) / (df[self.columns_] + 1)) + 1
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        self.columns_ = np.flatnonzero(np.bincount(X.indices, minlength=X.shape[1]) >= self.min_df)
-        self.tfidf_ = TfidfTransformer(sublinear_tf=True)
-        return self.tfidf_.fit_transform(X[:, self.columns_])
-
     def transform(self, X: Any) -> Any:
-        return self.tfidf_.transform(X[:, self.columns_])
+        return self.tfidf_.transform(X[:, self.columns_], copy=False)
 
 
 def token_view(documents: Any, min_df: int = 1, **tokenising: Any) -> View:
@@ -109,13 +110,43 @@ class UnitScaler(StandardScaler):
         return super().transform(X, copy) / np.sqrt(self.n_features_in_)
 
 
+def fold_view(view: View, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> Split:
+    """A view's rows for one fold, with its transformer fitted on the training rows."""
+    seen, unseen = _safe_indexing(view.rows, train), _safe_indexing(view.rows, test)
+    if view.transformer is not None:
+        fitted = clone(view.transformer)
+        with parallel_config("sequential"):  # on a cluster, each kind of column would become a job
+            seen, unseen = fitted.fit_transform(seen, y[train]), fitted.transform(unseen)
+    return Split(seen, y[train], unseen, y[test])
+
+
 def fold_views(task: Task, train: np.ndarray, test: np.ndarray) -> list[Split]:
-    """Each view's matrices for one fold, with its transformer fitted on the training rows."""
-    splits = []
-    for rows, transformer in task.views.values():
-        seen, unseen = _safe_indexing(rows, train), _safe_indexing(rows, test)
-        if transformer is not None:
-            fitted = clone(transformer)
-            seen, unseen = fitted.fit_transform(seen, task.y[train]), fitted.transform(unseen)
-        splits.append(Split(sp.csr_array(seen), task.y[train], sp.csr_array(unseen), task.y[test]))
-    return splits
+    """Each view's `fold_view`, as sparse matrices."""
+    splits = (fold_view(view, task.y, train, test) for view in task.views.values())
+    return [
+        Split(sp.csr_array(X), y, sp.csr_array(X_test), truth) for X, y, X_test, truth in splits
+    ]
+
+
+def side_by_side(views: Sequence[Split], method: Method) -> tuple[Split, dict[str, Any]]:
+    """The method's views as one matrix, and the parameter that tells it where each one ends."""
+    chosen = range(len(views)) if method.views is None else method.views
+    shown = chosen if method.test_views is None else method.test_views
+    train = sp.hstack([views[v].X_train for v in chosen], format="csr")
+    test = sp.hstack([views[v].X_test * (v in shown) for v in chosen], format="csr")
+    return Split(train, views[0].y_train, test, views[0].y_test), layout(views, method)
+
+
+def layout(views: Sequence[Split], method: Method) -> dict[str, Any]:
+    """The values of ``split`` and ``view_sizes``, for an estimator that has such parameters.
+
+    Inside a pipeline or a search, they are set only if they are None.
+    """
+    chosen = views if method.views is None else [views[v] for v in method.views]
+    sizes = [view.X_train.shape[1] for view in chosen]
+    values = {"split": sizes[0], "view_sizes": sizes}
+    return {
+        name: values[last]
+        for name, value in method.estimator.get_params().items()
+        if (last := name.rpartition("__")[2]) in values and (name == last or value is None)
+    }

@@ -1,0 +1,69 @@
+"""Parse each of the book's corpora once, and keep the result in the cache for every notebook.
+
+Nothing that is fitted is kept, and no score.
+"""
+
+import hashlib
+import io
+import shutil
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from marginbook import paths
+from marginbook.topics import MathTopicClassifier
+
+__all__ = ["counts", "parsed"]
+
+_BLOCK = 2500  # posts to a file, so that a notebook parses little more than it asks for
+_PARSED_WITH = "latex2mathml", "nltk", "numpy", "pandas", "scikit-learn", "scipy", "textblob"
+
+
+def parsed(read: Callable[..., Any], *arguments: Any) -> Any:
+    """``read(*arguments)``, from the cache if this library has made that call before.
+
+    `read` must be a function of the library, since a change to any other would go unnoticed.
+    """
+    if not read.__module__.startswith("marginbook."):
+        raise ValueError(f"only the library's functions are cached, and {read.__name__} is not one")
+    folder = paths.cache_dir() / "parsed" / _library_hash()
+    if (file := folder / f"{joblib.hash((read, arguments))}.joblib").is_file():
+        return joblib.load(file)
+    joblib.dump(found := read(*arguments), content := io.BytesIO())
+    with suppress(OSError):  # a cache may be read-only
+        for outdated in set(folder.parent.glob("*")) - {folder}:
+            shutil.rmtree(outdated)
+        paths.write_whole(file, content.getvalue())
+    return found
+
+
+def counts(posts: pd.Series, corpus: pd.Series) -> sp.csr_matrix:
+    """The text models' default ``count`` of some `posts`, which are taken from a `corpus`."""
+    rows, texts = corpus.index.get_indexer(posts.index), corpus.tolist()
+    if (rows < 0).any() or [texts[row] for row in rows] != posts.tolist():
+        raise ValueError("the posts must be rows of the corpus, with their index and their text")
+    starts = range(0, np.max(rows) + 1, _BLOCK)
+    blocks = [parsed(_count, texts[start : start + _BLOCK]) for start in starts]
+    return sp.vstack(blocks, format="csr")[rows].astype(float)
+
+
+def _count(texts: list[str]) -> sp.csr_matrix:
+    return MathTopicClassifier().count(texts).astype(np.int32)
+
+
+@cache
+def _library_hash() -> str:
+    """A hash of this library's code, and of the versions of all that it parses with."""
+    digest = hashlib.sha256(repr([sys.version, *map(version, _PARSED_WITH)]).encode())
+    for file in sorted(Path(paths.__file__).parent.rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
