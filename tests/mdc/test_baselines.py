@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -21,6 +21,7 @@ from marginbook.mdc import (
     EnsemblePowersets,
     EnsembleSuperClasses,
     chains,
+    svm,
     table_encoder,
 )
 
@@ -100,6 +101,23 @@ def test_the_shared_kernel_is_the_plain_linear_svm(model, monkeypatch):
     assert_array_equal(clone(model).fit(X, Y).predict(X_NEW), expected)
     monkeypatch.setattr(chains, "MAX_KERNEL_ROWS", 50)
     assert_array_equal(clone(model).fit(X, Y).predict(X_NEW), expected)
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+@pytest.mark.parametrize("n_classes", [2, 5, 70])
+@pytest.mark.parametrize("rows", [X, X.round(), 0 * X], ids=["distinct", "repeated", "equal"])
+def test_the_default_svm_has_the_solution_of_libsvm(rows, n_classes):
+    K, K_new = rows @ rows.T, X_NEW @ rows.T
+    y = NOISY[:, 0].argsort().argsort() * n_classes // len(rows)
+    ours, theirs = svm.fit_svm(K, y), SVC(kernel="precomputed", shrinking=False).fit(K, y)
+    sign = -1 if n_classes == 2 else 1  # scikit-learn turns a binary SVM round
+    intercepts = ours.intercepts[np.triu_indices(n_classes, 1)]
+    assert_allclose(sign * intercepts, theirs.intercept_, atol=1e-9)
+    assert_array_equal(ours.predict(K_new), theirs.predict(K_new))
+
+
+def test_a_problem_that_takes_too_many_steps_is_left_to_libsvm():
+    assert isinstance(svm.fit_svm(1e3 * X @ X.T, Y[:, 1]), SVC)
 
 
 @each_model

@@ -1,7 +1,6 @@
 """One member of a baseline: classifiers over groups of dimensions, and the search for groups."""
 
 import math
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +9,8 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.svm import SVC
 from sklearn.utils.extmath import safe_sparse_dot
+
+from marginbook.mdc.svm import fit_svm
 
 MAX_SVM_CLASSES = 2_000  # two million one-vs-one pairs
 MAX_KERNEL_ROWS = 4_000  # a kernel matrix of 128 MB; beyond it libsvm computes rows as it goes
@@ -36,14 +37,13 @@ class Chain:
                     f"one classifier would have {most:,} classes, and the one-vs-one SVM takes at "
                     f"most {MAX_SVM_CLASSES:,}: drop any column of ids, or pass another estimator"
                 )
-            estimator = SVC(kernel="linear" if self.rows is None else "precomputed")
+            estimator = SVC(kernel="linear")
         self.models: list[Any] = []
         inputs = self._inputs(X)
-        with warnings.catch_warnings():  # a powerset may well have nearly a class for each row
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            for k, (vectors, y) in enumerate(self.links):
-                self.models.append(clone(estimator).fit(inputs, y) if len(vectors) > 1 else None)
-                inputs = self._pass_on(inputs, k, y)
+        for k, (vectors, y) in enumerate(self.links):
+            fit = clone(estimator).fit if self.rows is None else fit_svm
+            self.models.append(fit(inputs, y) if len(vectors) > 1 else None)
+            inputs = self._pass_on(inputs, k, y)
 
     def predict(self, X: Any) -> np.ndarray:
         """The (n, q) codes. Each classifier sees the predictions of those before it."""
