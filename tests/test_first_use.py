@@ -14,11 +14,12 @@ from numba.core import event
 
 import marginbook
 from marginbook import MultiViewPA, PassiveAggressive, TwoViewPA, compiling
-from marginbook.online import loops
+from marginbook.online.loops import common, general, training, two_view
+from marginbook.online.loops.rows import find_fault
 
 STEP = """
-from marginbook.online import two_view_step, loops
-print(*two_view_step(0, 0, 1, 1, 10, 0), loops.single_view_step(1.0, 4.0, 9.0, 0))
+from marginbook.online import two_view_step
+print(*two_view_step(0, 0, 1, 1, 10, 0), two_view_step(0, 0, 4, 0, 9, 0)[0])
 """
 
 
@@ -36,11 +37,24 @@ def test_it_says_once_that_it_is_compiling(tmp_path):
     assert first.stdout == second.stdout == "0.5 0.0 0.25\n"
 
 
+def test_the_cache_notices_an_edit_to_a_loop_in_another_module(tmp_path):
+    head = "from marginbook.compiling import compiled\n"
+    caller = "from callee import inner\n@compiled()\ndef outer(): return inner()"
+    (tmp_path / "caller.py").write_text(head + caller)
+    code = f"import sys; sys.path.append({str(tmp_path)!r}); from caller import outer\n"
+    code += "print(outer(), len(outer.stats.cache_hits))"
+    said = []
+    for value in (1, 1, 22):
+        (tmp_path / "callee.py").write_text(f"{head}@compiled()\ndef inner(): return {value}")
+        said.append(run(code).stdout)
+    assert said == ["1 0\n", "1 1\n", "22 0\n"]
+
+
 @pytest.mark.parametrize("quiet", ["0", "1"])
 def test_it_can_be_kept_quiet(quiet, monkeypatch, capsys):
     monkeypatch.setenv("MARGINBOOK_QUIET", quiet)
     with event.install_listener("numba:compile", compiling._Notice()):
-        assert njit(loops._clip.py_func)(3.0, 0.0, 1.0) == 1
+        assert njit(common.clip.py_func)(3.0, 0.0, 1.0) == 1
     assert (capsys.readouterr().err == "") == (quiet == "1")
 
 
@@ -84,5 +98,6 @@ def test_one_compilation_serves_every_online_model_and_type_of_input():
         for rows, row in zip(forms(X), forms(X[:1]), strict=True):
             model.fit(rows, y, sample_weight=np.ones(3, np.float32)).partial_fit(row, [0])
             assert (model.coef_ == expected).all() and len(model.predict(rows)) == 3
-    for loop in (loops._plain_rounds, loops._rounds, loops.train_one, loops.survey):
+    rounds = two_view.two_view_rounds, general.general_rounds, training.train_one
+    for loop in (*rounds, find_fault):
         assert len(loop.signatures) == 1, loop.signatures

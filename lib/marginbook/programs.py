@@ -18,6 +18,7 @@ _TIGHT = 1e-12  # weights are only as accurate as the square root of the gap
 
 
 def _solve(objective: Any, constraints: Sequence = (), tol: float = 1e-8) -> float:
+    """The optimal value, by Clarabel. The solution is left in the variables."""
     problem = cp.Problem(objective, list(constraints))
     problem.solve(solver=cp.CLARABEL, tol_gap_abs=tol, tol_gap_rel=tol, tol_feas=tol)
     if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
@@ -90,8 +91,8 @@ def multi_view(
     new, consensus = [cp.Variable(W.shape) for W in weights], cp.Variable()
     margins = [share * (signs @ W @ x) for share, W, x in zip(eta, new, views, strict=True)]
     movement = sum(cp.sum_squares(W - old) / 2 for W, old in zip(new, weights, strict=True))
-    discord = sum(cp.abs(u - consensus) for u, x in zip(margins, views, strict=True) if x.any())
-    _solve(cp.Minimize(movement + gamma * discord + C * cp.pos(1 - sum(margins))), tol=_TIGHT)
+    distance = sum(cp.abs(u - consensus) for u, x in zip(margins, views, strict=True) if x.any())
+    _solve(cp.Minimize(movement + gamma * distance + C * cp.pos(1 - sum(margins))), tol=_TIGHT)
     return [_value(W) for W in new]
 
 
@@ -136,6 +137,7 @@ def _costs(tasks: Sequence[Task], weights: Weights) -> list[np.ndarray]:
 
 
 def _hinge(tasks: Sequence[Task], weights: Weights) -> tuple[Any, Any, Any]:
+    """New variables W and b, and their weighted hinge loss over all the tasks."""
     W, b = cp.Variable((tasks[0][0].shape[1], len(tasks))), cp.Variable(len(tasks))
     losses = [cp.pos(1 - cp.multiply(y, X @ W[:, i] + b[i])) for i, (X, y) in enumerate(tasks)]
     return W, b, sum(c @ loss for c, loss in zip(_costs(tasks, weights), losses, strict=True))
@@ -158,7 +160,7 @@ def m3mdc_joint(
     W, b, hinge = _hinge(tasks, weights)
     C = cp.Variable((len(tasks), len(tasks)), PSD=True)
     penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * cp.matrix_frac(W.T, C)
-    # On this form Clarabel gets to 1e-8 with some processors' rounding, and warns with others'.
+    # A looser tolerance: on this form, whether Clarabel reaches 1e-8 depends on the processor.
     objective = _solve(cp.Minimize(hinge + penalty), [cp.trace(C) <= 1], tol=1e-6)
     return Hyperplanes(_value(W), _value(b), objective), _value(C)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral, Real
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,10 @@ import scipy.sparse as sp
 from sklearn.utils.validation import column_or_1d
 
 MAX_WEIGHT = 1e15
+
+#: Hold this while calling scikit-learn's ``check_array``, or a check that is built on it. That
+#: saves, changes and restores the process's warning filters, so two threads can leave them changed.
+WARNINGS_LOCK = RLock()
 
 
 def check_sparse(X: Any) -> None:
@@ -34,7 +39,7 @@ def check_sparse(X: Any) -> None:
 
 
 def check_pointers(X: Any, n_rows: int) -> None:
-    """The cheap half of `check_sparse`: ``indptr`` must cut the entries into `n_rows` runs."""
+    """Refuse an ``indptr`` that does not cut the entries into `n_rows` runs. No index is read."""
     pointers = X.indptr
     if not (
         pointers.shape == (n_rows + 1,)
@@ -114,7 +119,7 @@ def check_class_weight(
         raise ValueError(
             f'class_weight for {name} must be a dict, "balanced" or None, not {choice!r}'
         )
-    # As in scikit-learn, a dict with every class may have more, since a fold can lack some.
+    # As in scikit-learn, a dict that names every class may name others, which a fold may lack.
     known = set(classes)
     if not more and known - set(choice) and (unknown := [c for c in choice if c not in known]):
         raise ValueError(f"class_weight names {unknown[0]!r}, but {name} has the classes {classes}")
@@ -172,7 +177,8 @@ def encode_target(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.nda
         raise ValueError("this estimator requires y to be passed, but the target y is None")
     if isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1:
         y = np.array(y, dtype=object)  # or NumPy would turn NaN and numbers into text
-    y = column_or_1d(y, warn=True)
+    with WARNINGS_LOCK:
+        y = column_or_1d(y, warn=True)
     if n_rows is not None and len(y) != n_rows:
         raise ValueError(f"inconsistent numbers of samples: {n_rows} rows and {len(y)} labels")
     classes, codes = encode_column(y)

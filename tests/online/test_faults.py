@@ -8,7 +8,8 @@ import pytest
 import scipy.sparse as sp
 
 from marginbook import MultiViewPA, PassiveAggressive, TwoViewPA
-from marginbook.online import base, loops
+from marginbook.online import base
+from marginbook.online.loops import training
 
 X, y = np.array([[1.0, 0, 2, 1], [0, 1, -1, 0], [2, 1, 0, 1]]), [1, 0, 1]
 
@@ -126,7 +127,7 @@ def test_too_many_weights_are_refused_before_they_are_allocated():
 
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_an_interrupt_between_compiled_calls_changes_nothing(monkeypatch, method):
-    model, train, calls = TwoViewPA().fit(X, y), loops.train, []
+    model, train, calls = TwoViewPA().fit(X, y), training.train, []
     before = pickle.dumps(model)
 
     def interrupted(*arguments):
@@ -136,7 +137,7 @@ def test_an_interrupt_between_compiled_calls_changes_nothing(monkeypatch, method
         return calls[-1]
 
     monkeypatch.setattr(base, "_WORK_PER_CALL", 1)
-    monkeypatch.setattr(loops, "train", interrupted)
+    monkeypatch.setattr(training, "train", interrupted)
     with pytest.raises(KeyboardInterrupt):
         getattr(model, method)(-X, y)
     assert pickle.dumps(model) == before

@@ -9,7 +9,8 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
-from marginbook.online import GrowingTwoViewPA, loops, model
+from marginbook.online import GrowingTwoViewPA, model
+from marginbook.online.loops import training
 
 
 def rows(n, width=300, seed=0):
@@ -53,14 +54,14 @@ def test_a_new_class_allocates_one_block_however_many_are_known(n_known):
 
 def test_an_interrupt_while_a_class_is_added_changes_nothing(monkeypatch):
     monkeypatch.setattr(model, "_SMALL", 0)
-    learner, train = grown(GrowingTwoViewPA(average=True), last=10), loops.train
+    learner, train = grown(GrowingTwoViewPA(average=True), last=10), training.train
     before = pickle.dumps(learner)
 
     def interrupted(*arguments):
         train(*arguments)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(loops, "train", interrupted)
+    monkeypatch.setattr(training, "train", interrupted)
     with pytest.raises(KeyboardInterrupt):
         learner.partial_fit(rows(2), [100, -5])
     assert pickle.dumps(learner) == before

@@ -12,7 +12,9 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from marginbook import MultiViewPA, programs
-from marginbook.online import base, loops
+from marginbook.online import base
+from marginbook.online.loops import training
+from marginbook.online.loops.trust import TRUST
 
 
 def stream(n_classes=3, n_views=3, n=300):
@@ -55,7 +57,7 @@ def test_follows_the_rule_written_out(n_classes, n_views, average):
         assert predicted[t] == (trust @ scores).argmax()
         gain = costs[t] * (scores[:, y[t]] - scores @ softmax(trust @ scores))
         squares += gain**2
-        trust = (trust + n_views * gain / np.sqrt(squares).clip(1e-300)).clip(*loops.TRUST)
+        trust = (trust + n_views * gain / np.sqrt(squares).clip(1e-300)).clip(*TRUST)
         plain.partial_fit(X[t : t + 1], y[t : t + 1], sample_weight=costs[t : t + 1])
     assert_allclose(model.trust_, trust)
     assert_array_equal(model.coef_, plain.coef_)  # the step ignores the trust, and ζ is ignored
@@ -76,7 +78,7 @@ def test_the_regret_against_cvxpys_best_trust_is_within_its_bound():
     model = adaptive(trace=True).fit(X, y)
     scores, trust = model.trace_scores_, model.trace_.filter(like="trust").to_numpy()
     logs = log_softmax(np.einsum("tv,tvk->tk", trust, scores), axis=1)
-    best, least = programs.best_trust(scores, y, *loops.TRUST)
+    best, least = programs.best_trust(scores, y, *TRUST)
     assert least == pytest.approx(-log_softmax(best @ scores, axis=1)[range(300), y].sum())
     gains = scores[range(300), :, y] - np.einsum("tvk,tk->tv", scores, np.exp(logs))
     bound = (np.abs(trust - best).max(axis=0) ** 2 / 6 + 3) @ np.linalg.norm(gains, axis=0)
@@ -134,7 +136,7 @@ def test_huge_values_leave_the_probabilities_finite():
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_an_interrupt_leaves_the_trust_as_it_was(monkeypatch, method):
     X, y = stream()
-    model, train, calls = adaptive().fit(X, y), loops.train, iter([True, True, False])
+    model, train, calls = adaptive().fit(X, y), training.train, iter([True, True, False])
     before = pickle.dumps(model)
 
     def interrupted(*arguments):
@@ -143,7 +145,7 @@ def test_an_interrupt_leaves_the_trust_as_it_was(monkeypatch, method):
         return train(*arguments)
 
     monkeypatch.setattr(base, "_WORK_PER_CALL", 1000)
-    monkeypatch.setattr(loops, "train", interrupted)
+    monkeypatch.setattr(training, "train", interrupted)
     with pytest.raises(KeyboardInterrupt):
         getattr(model, method)(X[::-1], y[::-1])
     assert pickle.dumps(model) == before

@@ -12,8 +12,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from marginbook.migrations import Upgradable
-from marginbook.online import loops
 from marginbook.online.inputs import as_one_row, as_rows, check_entries, check_labels, check_matrix
+from marginbook.online.loops import training
+from marginbook.online.loops.common import PRINTED
+from marginbook.online.loops.general import TRACED
 from marginbook.online.model import Blocks, Model, draft, used_columns, writeable
 from marginbook.validation import (
     MAX_WEIGHT,
@@ -47,9 +49,9 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
     n_features_in_: int
     _model: Model
 
-    #: Reads the parameters that a round depends on, so that a change can be noticed cheaply.
+    #: Reads the parameters that a round depends on. `_learned_one_row` compares them to `_checked`.
     _round_parameters: attrgetter
-    #: Those parameters when they were last checked; None if no row may skip the checks.
+    #: Those parameters when they were last checked; None if `_learned_one_row` must not be used.
     _checked: tuple | None = None
     #: Whether `partial_fit` takes classes that it has not met.
     _grows = False
@@ -81,6 +83,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         return False
 
     def _n_scores(self, n_classes: int) -> int:
+        """The number of columns of weights. Two classes share one."""
         if n_classes < 2:
             raise ValueError("y has only one class; to start from one, give partial_fit `classes`")
         return 1 if n_classes == 2 else n_classes
@@ -153,7 +156,8 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
             labels = np.array([self._codes[label] for label in present.tolist()], np.intp)[labels]
             costs, kept = self._costs(labels, sample_weight)
             self._model = model = Model(*map(writeable, self._model))
-            may_stop = self._rows_per_call(X) < len(kept) or self._step().rule == loops.PRINTED
+            # A pass that could stop half-way, at Ctrl-C or an overflow, works on a copy.
+            may_stop = self._rows_per_call(X) < len(kept) or self._step().rule == PRINTED
             if may_stop or isinstance(model.weights, Blocks):
                 columns, X = used_columns(X)
                 with draft(model, columns) as narrow:
@@ -163,7 +167,10 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         return self
 
     def _learned_one_row(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> bool:
-        """The short way for one clean CSR row. Anything unusual is left to the long way."""
+        """Learn from a single valid CSR row, without scikit-learn's slow checks.
+
+        False, with nothing changed, for any other input. `partial_fit` then takes it or refuses it.
+        """
         try:
             if not (
                 type(X) in _CSR
@@ -182,7 +189,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
                 if not (weight > 0 and 0 < (cost := float(weight * of_class)) <= MAX_WEIGHT):
                     return False
             data, indices, indptr = as_one_row(X)
-            return loops.train_one(
+            return training.train_one(
                 data,
                 indices,
                 indptr,
@@ -199,7 +206,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
             return False
 
     def _costs(self, labels: np.ndarray, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
-        """What multiplies each row's C, or nothing without weights; and the rows that count."""
+        """Each row's weight times its class's (empty if there are none), and the rows above 0."""
         if sample_weight is None and self.class_weight is None:
             return np.empty(0), np.arange(len(labels))
         costs = check_weights(sample_weight, len(labels))
@@ -208,6 +215,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         return check_largest_weight(costs), np.flatnonzero(costs)
 
     def _start(self, classes: np.ndarray) -> None:
+        """Make a model of zeros for these classes."""
         self._layout = bounds, eta, average, _ = self._read_layout()
         weights = np.zeros(self._shape(bounds[-1] + len(eta), len(classes)))
         sums = np.zeros(weights.shape if average else (0, weights.shape[1]))
@@ -218,6 +226,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         self._read_parameters()
 
     def _shape(self, n_rows: int, n_classes: int) -> tuple[int, int]:
+        """The shape of the weights, unless they would be too many."""
         n_scores = self._n_scores(n_classes)
         if n_rows * n_scores > MAX_WEIGHTS:
             raise ValueError(
@@ -231,7 +240,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         self._codes = {label: code for code, label in enumerate(classes.tolist())}
 
     def _admit(self, present: np.ndarray, named: np.ndarray | None) -> None:
-        """Deal with labels that the model has not been told of."""
+        """Refuse any label, `present` in y or `named` in ``classes``, that the model lacks."""
         known = self.classes_.tolist()
         if named is not None and named.tolist() != known:
             raise ValueError(f"classes={named.tolist()} differs from the model's classes, {known}")
@@ -239,6 +248,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
             raise ValueError(f"y has labels {unknown} outside the model's classes, {known}")
 
     def _read_layout(self) -> tuple:
+        """The checked parameters that fix the model's arrays: bounds, η, average and intercept."""
         flags = ("average", "fit_intercept")
         return (
             *self._views(self.n_features_in_),
@@ -246,6 +256,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         )
 
     def _read_parameters(self) -> None:
+        """Check the parameters, which may have changed since the last call, and keep them."""
         if self._read_layout() != self._layout or self._adapts() != bool(self._model.trust.size):
             raise ValueError(
                 "the views, eta, adapt, average and fit_intercept cannot change while a model is "
@@ -257,6 +268,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         self._checked = self._round_parameters(self) if is_plain else None
 
     def _rows_per_call(self, X: Any) -> int:
+        """How many rows to give the compiled loop at a time. It cannot be interrupted."""
         work_per_row = (X.size / X.shape[0] + 20) * self._model.weights.shape[1]
         return max(1, int(_WORK_PER_CALL / work_per_row))
 
@@ -270,19 +282,22 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         is_checked: bool,
         adapts: bool = True,
     ) -> None:
-        """Entries that are not yet checked can raise half-way, so only `fit` may leave them so."""
+        """Learn from the rows of X in this order, changing `model` in place.
+
+        Unless `is_checked`, a bad entry raises half-way, so the model must be a new one.
+        """
         rows, size, start = as_rows(X), self._rows_per_call(X), 0
         seen = np.zeros(0 if is_checked else X.shape[1], dtype=np.uint32)
         of_trust = len(model.trust[0]) * (1 + model.weights.shape[1])
-        width = len(loops.TRACED) + len(model.eta) + of_trust
+        width = len(TRACED) + len(model.eta) + of_trust
         trace = np.zeros((len(order) if self.trace else 0, width))
         arrays, settings = tuple(model), self._settings
         while start < len(order):
             part = slice(start, start + size)
-            done = loops.train(
+            done = training.train(
                 rows, labels, costs, order[part], arrays, settings, adapts, trace[part], seen
             )
-            if done == loops.OVERFLOW:
+            if done == training.OVERFLOW:
                 raise ValueError("the weights overflowed; rule='printed' has no bound on its step")
             if done < len(order[part]):  # the rest needs checked entries
                 rows, seen = as_rows(check_entries(X)), seen[:0]
@@ -309,9 +324,6 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
     def intercept_(self) -> np.ndarray:
         """The constant in `decision_function`: the views' intercepts, each times its vote."""
         check_is_fitted(self)
-        return self._intercept()
-
-    def _intercept(self) -> np.ndarray:
         return self._votes() @ self._mean_weights(slice(self.n_features_in_, None))
 
     def _votes(self) -> np.ndarray:
@@ -344,7 +356,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         row, label, predicted, numbers = map(np.concatenate, zip(*self._traces, strict=True))
         views = ["", *(f"_{v}" for v in range(1, len(self.view_weights_)))]
         kinds = ["eta", "trust"] if self._model.trust.size else ["eta"]
-        names = [*loops.TRACED[1:], *(kind + view for kind in kinds for view in views)]
+        names = [*TRACED[1:], *(kind + view for kind in kinds for view in views)]
         frame = pd.DataFrame(numbers[:, : len(names)], columns=names)
         frame.insert(1, "loss", np.maximum(0, 1 - frame["margin"]))
         labels = {"row": row, "label": label, "predicted": predicted, "mistake": label != predicted}
@@ -353,11 +365,8 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
     def scaled_weights(self, columns: ArrayLike) -> np.ndarray:
         """What a unit in each of these columns adds to each score: weight × η × any trust."""
         check_is_fitted(self)
-        return self._scaled_weights(np.asarray(columns))
-
-    def _scaled_weights(self, columns: np.ndarray) -> np.ndarray:
         views = np.searchsorted(self._model.bounds, columns, side="right") - 1
-        return self._votes()[views, None] * self._mean_weights(columns)
+        return self._votes()[views, None] * self._mean_weights(np.asarray(columns))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Σᵥ ηᵥ wᵥ·xᵥ, of shape (rows,) for two classes and otherwise (rows, classes).
@@ -370,7 +379,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
 
     def _scores(self, columns: np.ndarray, X: Any) -> np.ndarray:
         """`decision_function`, for checked rows that hold these columns alone."""
-        scores = X @ self._scaled_weights(columns) + self._intercept()
+        scores = X @ self.scaled_weights(columns) + self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
@@ -378,6 +387,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         return self._best_classes(self.decision_function(X))
 
     def _best_classes(self, scores: np.ndarray) -> np.ndarray:
+        """`predict`, from the scores of `decision_function`."""
         if scores.ndim == 1:
             return self.classes_[(scores > 0).astype(int)]
         return self.classes_[scores[:, : len(self.classes_)].argmax(axis=1)]

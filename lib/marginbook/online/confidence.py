@@ -1,7 +1,4 @@
-"""Confidence-weighted learning of many tags, each against the rest: the weights and their loop.
-
-This is AROW (Crammer, Kulesza and Dredze, 2009), with a variance for each weight.
-"""
+"""The weights of a confidence-weighted model of many tags. `loops.arow` learns them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,46 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 import scipy.sparse as sp
 
-from marginbook.compiling import compiled
+from marginbook.online.loops.arow import arow_rounds
 
-#: Where a tag's score starts: without evidence it is absent, with the margin that the hinge asks.
-OFFSET = -1.0
 MAX_WEIGHTS = 2**29  # columns times tags: 4.3 GB, with their variances
 _BLOCK = 8  # tags that are added at one time: a cache line
-
-
-@compiled()
-def _rounds(
-    data: np.ndarray,
-    indices: np.ndarray,
-    indptr: np.ndarray,
-    has_tag: np.ndarray,
-    r: np.ndarray,
-    block: np.ndarray,
-) -> np.ndarray:
-    """One round for each row, in place, on the block's first tags. Gives the scores before each."""
-    n_rows, n_tags = has_tag.shape
-    scores = np.full((n_rows, n_tags), OFFSET, np.float32)
-    spread, alpha, beta = np.empty((3, n_tags), np.float32)
-    for i in range(n_rows):
-        score = scores[i]
-        spread[:] = 0
-        for k in range(indptr[i], indptr[i + 1]):
-            x, w, variance = data[k], block[indices[k], 0], block[indices[k], 1]
-            for c in range(n_tags):
-                score[c] += w[c] * x
-                spread[c] += variance[c] * x * x
-        for c in range(n_tags):
-            y = 2 * has_tag[i, c] - 1
-            beta[c] = 1 / max(spread[c] + r[i], 1e-30) if y * score[c] < 1 else 0
-            alpha[c] = (y - score[c]) * beta[c]
-        for k in range(indptr[i], indptr[i + 1]):
-            x, w, variance = data[k], block[indices[k], 0], block[indices[k], 1]
-            for c in range(n_tags):
-                reach = variance[c] * x
-                w[c] += alpha[c] * reach
-                variance[c] = max(variance[c] - beta[c] * reach * reach, np.float32(0))
-    return scores
 
 
 class TagWeights:
@@ -81,11 +42,11 @@ class TagWeights:
         return np.hstack([block[columns, 0] for block in self.blocks])[:, : self.shape[1]]
 
     def learn(self, X: sp.csr_matrix, has_tag: np.ndarray, r: np.ndarray) -> np.ndarray:
-        """One pass over sound rows, each with its own r. Gives the scores before each round."""
+        """One pass over checked rows, each with its own r. Gives the scores before each round."""
         rows = X.data.astype(np.float32), X.indices.astype(np.int32), X.indptr.astype(np.int64)
         edges = np.cumsum([block.shape[2] for block in self.blocks])[:-1]
         parts = zip(np.hsplit(has_tag, edges), self.blocks, strict=True)
-        return np.hstack([_rounds(*rows, tags.copy(), r, block) for tags, block in parts])
+        return np.hstack([arow_rounds(*rows, tags.copy(), r, block) for tags, block in parts])
 
     @contextmanager
     def restored_on_failure(self, columns: np.ndarray) -> Iterator[None]:
@@ -99,18 +60,18 @@ class TagWeights:
             raise
 
 
-def pruned(weights: TagWeights | sp.csr_array, worth: np.ndarray, n: int) -> sp.csr_array:
-    """The `n` weights that are largest when multiplied by their column's `worth`."""
-    (n_columns, n_tags), floor = weights.shape, 0.0
+def pruned(weights: TagWeights | sp.csr_array, scale: np.ndarray, n: int) -> sp.csr_array:
+    """The `n` weights that are largest in size, once multiplied by their column's `scale`."""
+    (n_columns, n_tags), cutoff = weights.shape, 0.0
     places, values = np.empty(0, np.int64), np.empty(0, np.float32)
-    for start in range(0, n_columns, size := max(1, 2**21 // n_tags)):  # never a copy of them all
+    for start in range(0, n_columns, size := max(1, 2**21 // n_tags)):  # a part at a time
         part = weights[start : start + size]
         part = part if isinstance(part, np.ndarray) else part.toarray()
-        new = np.flatnonzero(np.abs(part) * worth[start : start + size, None] > floor)
+        new = np.flatnonzero(np.abs(part) * scale[start : start + size, None] > cutoff)
         places, values = np.r_[places, start * n_tags + new], np.r_[values, part.ravel()[new]]
         if len(places) > n:
-            merit = np.abs(values) * worth[places // n_tags]
-            best = np.argpartition(-merit, n)[:n]
-            places, values, floor = places[best], values[best], merit[best].min()
+            sizes = np.abs(values) * scale[places // n_tags]
+            best = np.argpartition(-sizes, n)[:n]
+            places, values, cutoff = places[best], values[best], sizes[best].min()
     at = [part.astype(np.int32) for part in np.divmod(places, n_tags)]
     return sp.csr_array((values, at), shape=weights.shape)

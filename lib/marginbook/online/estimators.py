@@ -10,14 +10,14 @@ from scipy.special import softmax
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from marginbook.online import loops
 from marginbook.online.base import OnlineClassifier, Step
 from marginbook.online.inputs import check_labels
+from marginbook.online.loops.common import CONSENSUS, PA, PA1, PA2
 from marginbook.online.model import Model, widened
 from marginbook.online.steps import RULES
 from marginbook.validation import check_choice, check_count, check_number
 
-_VARIANTS = {"pa": loops.PA, "pa1": loops.PA1, "pa2": loops.PA2}
+_VARIANTS = {"pa": PA, "pa1": PA1, "pa2": PA2}
 _SHARED = ("C", "average", "fit_intercept", "trace", "class_weight")
 
 
@@ -31,9 +31,10 @@ class PassiveAggressive(OnlineClassifier):
     Parameters
     ----------
     C : float
-        Aggressiveness: the price of the loss that is left after a step.
+        Aggressiveness, above 0: the price of the hinge loss that is left after a step. A larger C
+        allows larger steps, which learn sooner and suffer more from wrong labels.
     variant : {"pa1", "pa2", "pa"}
-        Which of the three steps to take.
+        The step to take: PA-I, PA-II, or plain PA, which ignores C.
     n_epochs : int
         The number of passes that `fit` makes.
     shuffle : bool
@@ -102,12 +103,17 @@ class TwoViewPA(OnlineClassifier):
     split : int or None
         The number of columns of view A. None means half. It must not follow a vocabulary that is
         learned in a pipeline, whose size changes from fold to fold.
-    C, gamma : float
-        The price of a unit of hinge loss, and of disagreement.
+    C : float
+        The price of a unit of hinge loss, above 0. A larger C allows larger steps.
+    gamma : float
+        The price of a unit of disagreement, 0 or more. A larger γ draws the two views' margins
+        together. At 0 the step is PA-I on the weighted concatenation.
     eta : float
-        View A's weight at the start. Once it adapts, it stays within [0.01, 0.99].
+        View A's weight at the start, between 0 and 1. Once it adapts, it stays within
+        [0.01, 0.99].
     zeta : float or None
-        η moves in steps of 1/ζ. None holds it fixed.
+        Above 0. η moves in gradient steps of size 1/ζ, so a larger ζ moves it more slowly. None
+        holds it fixed.
     rule : {"exact", "clipped", "printed"}
         How a round is solved; see `two_view_step`. Only "exact" finds the optimum.
 
@@ -163,8 +169,8 @@ class GrowingTwoViewPA(TwoViewPA):
     """A `TwoViewPA` whose `partial_fit` takes classes that it has not met before.
 
     It uses the many-class step from the start, so `decision_function` has a column for each
-    class even when there are two. A lone class learns against a stand-by column, which the second
-    class takes over. Later classes start from zero.
+    class even when there are two. A lone class has a spare column for its rival, which the
+    second class takes over. Later classes start from zero.
 
     Examples
     --------
@@ -179,6 +185,7 @@ class GrowingTwoViewPA(TwoViewPA):
         return max(2, n_classes)
 
     def _admit(self, present: np.ndarray, named: np.ndarray | None) -> None:
+        """Add a column of zeros for each new label, keeping the classes sorted."""
         labels = [*present.tolist(), *([] if named is None else named.tolist())]
         new = [label for label in dict.fromkeys(labels) if label not in self._codes]
         if not new:
@@ -211,12 +218,12 @@ class MultiViewPA(OnlineClassifier):
     view_sizes : sequence of int or None
         The number of columns of each view, from left to right. None means two halves.
     C, gamma : float
-        The price of a unit of hinge loss, and of disagreement.
+        The prices of a unit of hinge loss and of disagreement, as for `TwoViewPA`.
     eta : sequence of float or None
         The views' weights at the start: positive, with sum 1. None means equal. Once they adapt,
         each stays above 0.02 divided by the number of views.
     zeta : float or None
-        η moves in steps of 1/ζ. None holds it fixed, and so does `adapt`.
+        As for `TwoViewPA`. None holds η fixed, and so does `adapt`.
     adapt : bool
         Learn how far to trust each view, and give `predict_proba`. `fit` learns the trust in its
         first pass alone, since later passes score rows that it has learned.
@@ -278,7 +285,7 @@ class MultiViewPA(OnlineClassifier):
         return bounds, eta
 
     def _step(self) -> Step:
-        return Step(loops.CONSENSUS, *_prices(self, None if self.adapt else self.zeta))
+        return Step(CONSENSUS, *_prices(self, None if self.adapt else self.zeta))
 
     @property
     def eta_(self) -> np.ndarray:
@@ -319,11 +326,13 @@ class MultiViewPA(OnlineClassifier):
 
 
 def _half(n_features: int) -> int:
+    """Half the number of columns, which must be at least two."""
     if n_features < 2:
         raise ValueError("two views need at least two columns, but X has 1 feature(s)")
     return n_features // 2
 
 
 def _prices(model: TwoViewPA | MultiViewPA, zeta: float | None) -> tuple[float, float, float]:
+    """The checked C, γ and 1/ζ."""
     rate = 0.0 if zeta is None else 1 / check_number("zeta", zeta, 0)
     return check_number("C", model.C, 0), check_number("gamma", model.gamma, 0, closed=True), rate

@@ -7,13 +7,14 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.validation import validate_data
 
-from marginbook.online import loops
-from marginbook.validation import check_pointers, check_sparse, encode_target
+from marginbook.online.loops import rows
+from marginbook.online.loops.common import LARGEST
+from marginbook.validation import WARNINGS_LOCK, check_pointers, check_sparse, encode_target
 
 MAX_CLASSES = 1000
 
 _FLOAT, _INDEX, _LAST = np.dtype(np.float64), np.dtype(np.int32), 2**31 - 1
-_BAD_VALUE = f"X contains NaN, infinity or a value beyond ±{loops.LARGEST:g}"
+_BAD_VALUE = f"X contains NaN, infinity or a value beyond ±{LARGEST:g}"
 
 
 def check_matrix(estimator: Any, X: Any, reset: bool) -> Any:
@@ -21,20 +22,14 @@ def check_matrix(estimator: Any, X: Any, reset: bool) -> Any:
     is_csr = sp.issparse(X) and X.format == "csr" and X.ndim == 2
     if is_csr and X.indices.dtype == _INDEX and X.dtype.kind == "f":
         check_pointers(X, X.shape[0])
-    else:  # it will be converted, which trusts the indices
+    else:  # SciPy will convert it, and does not check the indices first
         check_sparse(X)
     if is_csr and X.dtype.kind == "f":  # SciPy's own conversion would sort a copy of the indices
         X = copy(X)
         X.data = X.data.astype(float, copy=False)
-    X = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        accept_sparse="csr",
-        dtype=np.float64,
-        order="C",
-        ensure_all_finite=False,
-    )
+    form = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+    with WARNINGS_LOCK:
+        X = validate_data(estimator, X, reset=reset, ensure_all_finite=False, **form)
     if sp.issparse(X) and max(X.nnz, X.shape[1]) <= _LAST:
         X = copy(X)
         X.indices, X.indptr = (part.astype(_INDEX, copy=False) for part in (X.indices, X.indptr))
@@ -44,22 +39,22 @@ def check_matrix(estimator: Any, X: Any, reset: bool) -> Any:
 def check_entries(X: Any) -> Any:
     """Refuse bad values and indices. A repeated entry is summed, in a copy of X."""
     if not sp.issparse(X):
-        if not max(-float(X.min()), float(X.max())) <= loops.LARGEST:
+        if not max(-float(X.min()), float(X.max())) <= LARGEST:
             raise ValueError(_BAD_VALUE)
         return X
-    fault = loops.survey(*as_rows(X)[:3], X.shape[1])
-    if fault == loops.BAD_INDEX:
+    fault = rows.find_fault(*as_rows(X)[:3], X.shape[1])
+    if fault == rows.BAD_INDEX:
         check_sparse(X)  # raises, with the message for that fault
-    if fault == loops.BAD_VALUE:
+    if fault == rows.BAD_VALUE:
         raise ValueError(_BAD_VALUE)
-    if fault == loops.REPEATED_INDEX:
+    if fault == rows.REPEATED_INDEX:
         X = X.copy()
         X.sum_duplicates()
     return X
 
 
 def as_rows(X: Any) -> tuple:
-    """What `check_matrix` gave, in the form that `loops.train` takes. No entry is copied.
+    """What `check_matrix` gave, in the form that `training.train` takes. No entry is copied.
 
     The arrays are read-only views, since numba compiles anew for a change in that flag.
     """
@@ -75,7 +70,7 @@ def as_rows(X: Any) -> tuple:
 
 
 def as_one_row(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A CSR matrix's arrays as `loops.train_one` takes them, or else a TypeError."""
+    """A CSR matrix's arrays as `training.train_one` takes them, or else a TypeError."""
     data, indices, indptr = X.data, X.indices, X.indptr
     if not (data.dtype == _FLOAT and data.flags.carray):
         data = data.astype(float, casting="safe")

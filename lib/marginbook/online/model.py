@@ -12,7 +12,7 @@ _SMALL = 2**22  # no more weights than this are quicker to copy than to keep in 
 
 
 class Model(NamedTuple):
-    """The arrays that `loops` describes. Give numba a plain tuple: it is slow to type this one."""
+    """The arrays that `loops` describes. Give numba a plain tuple, which it accepts sooner."""
 
     bounds: np.ndarray
     weights: Any  # an array, or `Blocks`
@@ -71,7 +71,10 @@ def writeable(matrix: Any) -> Any:
 
 
 def used_columns(X: Any) -> tuple[np.ndarray, Any]:
-    """The columns that a few rows of a wide CSR matrix use, and X with those alone. Else all."""
+    """The columns of X that have entries, and X with those columns alone.
+
+    X is returned whole unless it has fewer entries than columns, as a few sparse rows do.
+    """
     if X.size >= X.shape[1]:
         return np.arange(X.shape[1]), X
     columns, indices = np.unique(X.indices[: X.nnz], return_inverse=True)
@@ -81,7 +84,10 @@ def used_columns(X: Any) -> tuple[np.ndarray, Any]:
 
 @contextmanager
 def draft(model: Model, columns: np.ndarray) -> Iterator[Model]:
-    """A copy of the model for these columns of X alone. It is written back whole or not at all."""
+    """A copy of the model for these columns of X alone.
+
+    It is written back when the block ends, and not at all if the block raises or is interrupted.
+    """
     rows = np.r_[columns, model.bounds[-1] : len(model.weights)]
     parts = [*zip(model[1:], (rows, rows[: len(model.sums)], ..., ...), strict=True)]
     old = [np.array(whole[index], order="C") for whole, index in parts]

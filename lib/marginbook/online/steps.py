@@ -4,11 +4,13 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from marginbook.online import loops
 from marginbook.online.confidence import TagWeights
+from marginbook.online.loops import multi_view, two_view
+from marginbook.online.loops.common import CLIPPED, EMPTY, EXACT, PA1, PRINTED
+from marginbook.online.loops.pa import pa_step
 from marginbook.validation import check_choice, check_number
 
-RULES = {"exact": loops.EXACT, "clipped": loops.CLIPPED, "printed": loops.PRINTED}
+RULES = {"exact": EXACT, "clipped": CLIPPED, "printed": PRINTED}
 
 
 def two_view_step(
@@ -28,8 +30,8 @@ def two_view_step(
     C, gamma : float
         The price of a unit of hinge loss, and of disagreement.
     rule : {"exact", "clipped", "printed"}
-        The optimum of the paper's problem (6); its Proposition 1 with the floors at 0 that its
-        appendix states; or Proposition 1 to the letter.
+        The optimum of the paper's problem (6); its Proposition 1 with the multipliers kept from
+        going below 0, as its appendix states; or Proposition 1 to the letter.
 
     Examples
     --------
@@ -42,9 +44,9 @@ def two_view_step(
     u, v = check_number("u", u, -np.inf), check_number("v", v, -np.inf)
     p, q = check_number("p", p, 0, closed=True), check_number("q", q, 0, closed=True)
     C, gamma = check_number("C", C, 0), check_number("gamma", gamma, 0, closed=True)
-    if min(p, q) <= loops.EMPTY:
-        return loops.single_view_step(max(0.0, 1 - u - v), p + q, C, loops.PA1), 0.0
-    return loops.two_view_step(u, v, p, q, C, gamma, code)
+    if min(p, q) <= EMPTY:
+        return pa_step(max(0.0, 1 - u - v), p + q, C, PA1), 0.0
+    return two_view.two_view_step(u, v, p, q, C, gamma, code)
 
 
 def multi_view_step(u: ArrayLike, p: ArrayLike, C: float, gamma: float) -> tuple[float, np.ndarray]:
@@ -64,7 +66,7 @@ def multi_view_step(u: ArrayLike, p: ArrayLike, C: float, gamma: float) -> tuple
         raise ValueError("u and p must be finite lists of one length, with p not negative")
     C, gamma = check_number("C", C, 0), check_number("gamma", gamma, 0, closed=True)
     delta = np.zeros(len(u))
-    return loops.consensus_step(u, p, C, gamma * (p > loops.EMPTY), delta), delta
+    return multi_view.consensus_step(u, p, C, gamma * (p > EMPTY), delta), delta
 
 
 def confidence_step(

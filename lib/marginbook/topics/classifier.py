@@ -53,9 +53,10 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
         The kinds of math feature, from ``mathtext.ALL_KINDS``. The default leaves out LaTeX
         tokens, which would double the features and make `explain` harder to read.
     n_features : int
-        The number of columns of each view.
+        The number of hashed columns of each view, up to 2²⁶. With more, fewer terms share a
+        column, and the model is larger.
     n_jobs : int or None
-        The number of joblib workers that parse.
+        The number of joblib workers that parse the documents. None is one, and -1 is every core.
     class_weight : dict, "balanced" or None
         As for `PassiveAggressive`. A dict may name topics that are still to come.
 
@@ -121,6 +122,7 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
     def _learn(
         self, X: Any, y: ArrayLike, weights: Any, fresh: bool, method: str, **more: Any
     ) -> Self:
+        """Update the idf, then call this method of the learner. `fresh` starts both again."""
         counts = counted = self.count(X)
         if weights is not None and not (weights := check_weights(weights, counts.shape[0])).all():
             counted = counts[weights > 0]
@@ -128,7 +130,7 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
             self._learn_idf(counted, fresh)
             if fresh:
                 self.learner_ = GrowingTwoViewPA(self.n_features)
-            self.learner_ = copy(self.learner_)
+            self.learner_ = copy(self.learner_)  # a failure then restores the old parameters
             for name in _LEARNER_PARAMETERS:
                 setattr(self.learner_, name, getattr(self, name))
             getattr(self.learner_, method)(self.features(counts), y, sample_weight=weights, **more)

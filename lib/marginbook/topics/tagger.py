@@ -13,7 +13,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from marginbook import mathtext
-from marginbook.online.confidence import OFFSET, TagWeights, pruned
+from marginbook.online.confidence import TagWeights, pruned
+from marginbook.online.loops.arow import OFFSET
 from marginbook.online.model import used_columns
 from marginbook.topics.calibration import Calibration
 from marginbook.topics.evidence import Explanation, weighed_terms
@@ -44,12 +45,14 @@ class MathTagger(TextEstimator):
     Parameters
     ----------
     r : float
-        Caution: the larger it is, the smaller the steps.
+        AROW's regularisation, above 0. A larger r takes smaller steps, and so suits noisier tags.
     eta : float
-        The length of the prose view. The formulas have 1 − η.
+        The weight of the prose, between 0 and 1. Each document's prose is scaled to the length η,
+        and its formulas to 1 − η.
     threshold : float
-        `predict` gives the tags of at least this probability. It can be changed without refitting.
-        Micro-F1 is best at about half its own value, so the default suits a score of two thirds.
+        `predict` gives the tags of at least this probability, from 0 to 1. It can be changed
+        without refitting. The best threshold for micro-F1 is about half the micro-F1 that the
+        model reaches, so the default suits a micro-F1 of two thirds.
     shuffle : bool
         Whether `fit` shuffles the documents. `partial_fit` never does.
     random_state, kinds, n_features, n_jobs
@@ -73,7 +76,8 @@ class MathTagger(TextEstimator):
     """
 
     _eta: float
-    _weighs_unseen = True  # or a document that is mostly new would be judged on its few old words
+    # Unseen terms count in a view's length, so a few known words cannot decide a new document.
+    _weighs_unseen = True
 
     def __init__(
         self,
@@ -115,6 +119,7 @@ class MathTagger(TextEstimator):
         return self._learn(X, y, check_tags(named, len(named)), sample_weight, fresh, False)
 
     def _learn(self, X: Any, y: Any, named: list, weights: Any, fresh: bool, shuffle: bool) -> Self:
+        """`fit` if `fresh`, else `partial_fit`. The `named` tags are added even if unused."""
         r, eta = check_number("r", self.r, 0), check_number("eta", self.eta, 0, 1)
         random = check_random_state(self.random_state)
         self._threshold()  # refuses a bad one
@@ -129,7 +134,7 @@ class MathTagger(TextEstimator):
         if not len(kept := np.flatnonzero(weights)) and fresh:
             raise ValueError("every document has a weight of zero")
         with restored_on_failure(self):
-            if fresh:  # all that could be refused comes before the parsing, which is slow
+            if fresh:  # the model is made before the slow parsing, so its limits are met early
                 self._weights: Any = TagWeights(2 * self._width())
                 self._places: dict[Any, int] = {}
                 self._eta, self._calibration, self._most_tags = eta, Calibration(), 1
@@ -152,6 +157,7 @@ class MathTagger(TextEstimator):
         self._weights = self._weights.widened(len(met))
 
     def _pass(self, counts: sp.csr_matrix, tags: list[list], r: np.ndarray) -> None:
+        """Learn one batch, and add its scores from before learning to the calibration."""
         has_tag = np.zeros((len(tags), len(self._places)), dtype=bool)
         for row, own in zip(has_tag, tags, strict=True):
             row[[self._places[tag] for tag in own]] = True
@@ -159,6 +165,7 @@ class MathTagger(TextEstimator):
         self._calibration = self._calibration.after(scores, has_tag)
 
     def _rows(self, X: Any) -> sp.csr_matrix:
+        """The `features`, with the prose times η and the formulas times 1 − η."""
         rows = self.features(X)
         rows.data *= np.where(rows.indices < self.n_features, self._eta, 1 - self._eta)
         return rows
@@ -243,7 +250,7 @@ class MathTagger(TextEstimator):
         It takes 8 bytes for each, and 16 times `n_features`: 9 MB at the defaults.
         """
         check_is_fitted(self)
-        small, worth = copy(self), self._seen_in**0.25  # a common term moves more scores
-        small._weights = pruned(self._weights, worth, check_count("n_weights", n_weights))
+        small, scale = copy(self), self._seen_in**0.25  # a common term moves more scores
+        small._weights = pruned(self._weights, scale, check_count("n_weights", n_weights))
         small._seen_in = self._seen_in.astype(np.uint32)
         return small

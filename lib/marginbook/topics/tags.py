@@ -46,6 +46,7 @@ def check_tags(y: Any, n_rows: int) -> list[list]:
 
 
 def _listed(tags: Any) -> list:
+    """One document's tags as a list, whether it has a collection of them or a lone label."""
     if isinstance(tags, set | frozenset):
         return sorted(tags, key=str)
     is_one = isinstance(tags, str | bytes | Mapping) or not isinstance(tags, Collection)
