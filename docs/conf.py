@@ -22,7 +22,7 @@ extensions = [
     "_ext.tables",
 ]
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/*.md", "notebooks/*.ipynb", "*/README.md"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "notebooks/*.ipynb", "*/README.md"]
 exclude_patterns = [".*", "build", "lib", "tests"]
 
 nb_execution_mode = "off"  # the stored outputs are the ones that the tests check

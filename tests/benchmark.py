@@ -11,7 +11,7 @@ import time
 # One thread for every side. This must come before NumPy loads, and fresh processes inherit it.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-from benchmarks import formulas, mdc, measure, online, scale, search, tagging
+from benchmarks import formulas, mdc, measure, online, scale, search, tagging, tuning
 
 from marginbook.datasets import DataUnavailable
 from marginbook.paths import ROOT
@@ -22,6 +22,7 @@ SECTIONS = {
     "compile": scale.compiling,
     "pass": online.one_pass,
     "row": online.one_row,
+    "tuned": tuning.against_nested_search,
     "mdc": mdc.against_peers,
     "search": search.against_grid_search,
     "raw": mdc.raw_and_weighted,

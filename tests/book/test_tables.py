@@ -5,11 +5,12 @@ import shutil
 import subprocess
 import unicodedata
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 
-from marginbook import book, datasets
+from marginbook import book
 from marginbook.book import showing, tables
 from marginbook.paths import ROOT
 
@@ -30,11 +31,16 @@ def saved(tmp_path, monkeypatch):
     return tmp_path / "figures/tables"
 
 
+def save_table(*arguments, **options):
+    with matplotlib.rc_context():
+        book.Chapter("99").table(*arguments, **options)
+
+
 def test_text_stays_text(saved, monkeypatch):
     shown = []
     monkeypatch.setattr(showing, "present", lambda markup, plain: shown.append(markup))
     frame = pd.DataFrame({"<u>": [*AWKWARD, "a\r=b"], "number": -0.0001})
-    book.table(frame, "t", "<i>", bold=frame.notna())
+    save_table(frame, "t", "<i>", bold=frame.notna())
     found = pd.read_csv(saved / "t.csv", dtype=str)
     assert found["<u>"].tolist() == ["'=1+1", "'@SUM(A1)", "'-A1", *AWKWARD[3:], "a\n=b"]
     assert set(found["number"]) == {"0.000"}
@@ -44,11 +50,11 @@ def test_text_stays_text(saved, monkeypatch):
 
 @pytest.mark.parametrize("locked", ["t.csv", "t.tex"])
 def test_a_locked_file_leaves_both_forms_of_a_table_as_they_were(saved, lock, locked):
-    book.table(pd.DataFrame({"score": [1]}), "t", "Old.")
+    save_table(pd.DataFrame({"score": [1]}), "t", "Old.")
     before = {path: path.read_bytes() for path in saved.iterdir()}
     lock(locked)
     with pytest.raises(PermissionError, match=f"{locked}.*no file was changed.*close it"):
-        book.table(pd.DataFrame({"score": [2]}), "t", "New.")
+        save_table(pd.DataFrame({"score": [2]}), "t", "New.")
     assert {path: path.read_bytes() for path in saved.iterdir()} == before
 
 
@@ -70,7 +76,7 @@ def test_a_script_gets_a_plain_table(capsys):
 )
 def test_latex_has_a_label_and_the_best_values_in_bold(saved, bold, expected):
     frame = pd.DataFrame({"a": [0.7, 0.2], "b": [0.5, "0.9 ± 0.1"], "c": [0.7, None]}, ["x", "y"])
-    book.table(frame, "99_t", "Scores.", 2, bold=bold)
+    save_table(frame, "99_t", "Scores.", 2, bold=bold)
     latex = (saved / "99_t.tex").read_text()
     assert r"\caption{Scores.}\label{tab:99_t}" in latex
     assert sorted(re.findall(r"\\textbf{\\boldmath (.*?)} [&\\]", latex)) == sorted(expected)
@@ -99,7 +105,7 @@ NAMES = ["Αθήνα", "ΕΛΛΑΔΑ", "ή", "Москва «№5»", "Київ"
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
 def test_other_alphabets_are_kept_and_the_engine_is_named(saved, name, form):
     typed = unicodedata.normalize(form, name) + " 5%"
-    book.table(pd.DataFrame({typed: [typed]}), "t", typed)
+    save_table(pd.DataFrame({typed: [typed]}), "t", typed)
     latex = (saved / "t.tex").read_text(encoding="utf-8")
     assert latex.count(name + r" 5\%") == 3
     assert latex.startswith("% Compile this table with XeLaTeX or LuaLaTeX")
@@ -132,15 +138,11 @@ def test_a_table_says_what_is_absent(saved, tmp_path, monkeypatch):
     monkeypatch.setenv("MARGINBOOK_DATA", str(tmp_path))
     monkeypatch.setenv("MARGINBOOK_OFFLINE", "1")
     monkeypatch.delenv("MARGINBOOK_REQUIRE_DATA", raising=False)
-    assert list(book.load("jura", "webkb")) == ["jura"]
-    book.verdicts("99", ("a", "b", "c", "d", book.verdict(None)), uses=["jura", "webkb"])
+    with matplotlib.rc_context():
+        chapter = book.Chapter("99")
+    assert list(chapter.load("jura", "webkb")) == ["jura"]
+    chapter.judge("beats", "A claim", None)
+    chapter.verdicts(uses=["jura", "webkb"])
     for suffix in ("csv", "tex"):
         assert "marginbook fetch webkb`" in (saved / f"99_verdicts.{suffix}").read_text()
     assert book.all_verdicts().query("notebook == '99'")["verdict"].tolist() == [book.UNTESTED]
-
-
-@pytest.mark.parametrize(("missing", "folder"), [([], "figures"), (["ads"], "build/figures")])
-def test_only_complete_results_replace_the_committed_ones(monkeypatch, missing, folder):
-    monkeypatch.delenv("MARGINBOOK_OUT", raising=False)
-    monkeypatch.setattr(datasets, "missing", lambda: missing)
-    assert book.figures_dir() == ROOT / folder

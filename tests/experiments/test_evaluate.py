@@ -1,4 +1,4 @@
-"""`evaluate` on tables, views and strings, against scikit-learn; and scores that know their folds."""
+"""`evaluate` on tables, views and strings, against scikit-learn; and pairing its scores."""
 
 import numpy as np
 import pandas as pd

@@ -67,5 +67,5 @@ def all_verdicts(figures: Path | None = None) -> pd.DataFrame:
             frame = frame.dropna().replace(r"^'(?=[-+=@])", "", regex=True)  # see `tables.to_csv`
             frames[path.name[:2]] = with_numbers(frame).assign(notebook=path.name[:2])
     claims = pd.concat([frames[number] for number in sorted(frames)], ignore_index=True)
-    claims = claims.reindex(columns=[*Claim._fields, "notebook"]).fillna("")
-    return claims.assign(**{name: pd.to_numeric(claims[name]) for name in NUMBERS})
+    claims = claims.reindex(columns=[*Claim._fields, "notebook"]).astype(object).fillna("")
+    return claims.astype(str).assign(**{name: pd.to_numeric(claims[name]) for name in NUMBERS})
