@@ -26,12 +26,11 @@ def cache_dir() -> Path:
     return Path(os.environ.get("MARGINBOOK_DATA") or "~/.cache/marginbook").expanduser().resolve()
 
 
-def output_folder(obstacle: str = "", chosen: Path | None = None, in_place: bool = False) -> Path:
+def output_folder(obstacle: str = "", chosen: Path | None = None) -> Path:
     """The folder under which ``notebooks/`` and ``figures/`` are written.
 
-    That is `chosen`, or ``$MARGINBOOK_OUT``, or else ``build/``; only a run that is `in_place` has
-    the checkout as its default. An `obstacle` is a reason why this output must not replace the
-    book's own, and rules the checkout out.
+    That is `chosen`, or ``$MARGINBOOK_OUT``, or the checkout. If there is an `obstacle`, a reason
+    why this output must not replace the book's own, ``build/`` takes the checkout's place.
     """
     obstacle = obstacle if IN_CHECKOUT else "marginbook is installed outside a checkout"
     if named := chosen or os.environ.get("MARGINBOOK_OUT"):
@@ -39,7 +38,12 @@ def output_folder(obstacle: str = "", chosen: Path | None = None, in_place: bool
         if obstacle and folder == ROOT:
             raise ValueError(f"will not write over the book's own results: {obstacle}")
         return folder
-    return ROOT if in_place and not obstacle else (ROOT if IN_CHECKOUT else Path.cwd()) / "build"
+    return (ROOT if IN_CHECKOUT else Path.cwd()) / "build" if obstacle else ROOT
+
+
+def own_folder() -> Path:
+    """The `output_folder` of a notebook or a script, which is never the checkout."""
+    return output_folder("only `marginbook reproduce` and `marginbook redraw` do that")
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -59,20 +59,15 @@ class Chapter:
         given = json.loads(os.environ.get(OVERRULES) or "{}")
         self.number, self.redraw = number, given.get("redraw", redraw)
         self.widths = check_widths(given.get("column", column), given.get("page", page))
-        style = given.get("style", style)
-        use_style(style)
+        use_style(given.get("style", style))
         # joblib replaces a worker whose memory has grown, and says so, though no job is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        self._restyled = restyling(style, *self.widths)
+        self.folder = paths.own_folder()
         self._stored_in = given.get("stored_in")
         self._claims: dict[tuple[str, str], tuple[int, claims.Claim]] = {}
         self.absent: set[str] = set()
-        if self.redraw or self._restyled or not os.environ.get("MARGINBOOK_OUT"):
+        if self.redraw or not os.environ.get("MARGINBOOK_OUT"):
             print(f"Figures and tables go to {self.folder / 'figures'}")
-
-    @property
-    def folder(self) -> Path:
-        return paths.output_folder(self._restyled or ("" if self.redraw else data.lack_of_data()))
 
     def load(self, *names: str) -> dict[str, Bunch]:
         """Those of the named data sets that can be had. Says which are absent."""
@@ -201,8 +196,3 @@ class Chapter:
         stem = self.folder / paths.TABLES / f"{self.number}_verdicts"
         caption = f"Claims tested in notebook {self.number}."
         showing.write_table(words, stem, caption, 3, self._absent_among(uses), None, numbers)
-
-
-def restyling(style: Any, column: float, page: float) -> str:
-    """Why figures of this look must not replace the book's own, or ""."""
-    return "the style is not the book's" if style or (column, page) != (COLUMN, PAGE) else ""

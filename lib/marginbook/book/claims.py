@@ -61,7 +61,7 @@ def all_verdicts(figures: Path | None = None) -> pd.DataFrame:
     The default is the ``figures/`` of the folder for output.
     """
     frames = {}
-    for folder in (paths.ROOT / "figures", figures or paths.output_folder() / "figures"):
+    for folder in (paths.ROOT / "figures", figures or paths.own_folder() / "figures"):
         for path in folder.glob("tables/[0-9][0-9]_verdicts.csv"):
             frame = pd.read_csv(path, dtype=str, keep_default_na=False, na_values={"verdict": ""})
             frame = frame.dropna().replace(r"^'(?=[-+=@])", "", regex=True)  # see `tables.to_csv`

@@ -1,4 +1,4 @@
-"""Data that may be absent, and what its absence means for a notebook's output."""
+"""Data that may be absent, and what to tell the reader then."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -33,9 +33,3 @@ def absence_note(names: Iterable[str]) -> str:
         f"Results on {', '.join(absent)} are absent: this machine could not get the data. "
         f"To add them, go online, run `marginbook fetch {' '.join(absent)}` and run this again."
     )
-
-
-def lack_of_data() -> str:
-    """Why results that are computed now must not replace the book's own, or ""."""
-    absent = datasets.missing()
-    return f"the cache lacks {', '.join(absent)}" if absent else ""

@@ -1,6 +1,5 @@
 """Run or redraw notebooks, side by side where they do not read one another's results."""
 
-import os
 import re
 import sys
 import threading
@@ -15,10 +14,9 @@ import joblib
 import matplotlib
 from nbformat import NotebookNode
 
-from marginbook import paths
+from marginbook import datasets, paths
 from marginbook.book import notebooks, staging
-from marginbook.book.chapter import THE_BOOKS, YOURS, restyling
-from marginbook.book.data import lack_of_data
+from marginbook.book.chapter import THE_BOOKS, YOURS
 from marginbook.book.notebooks import data_named, gathers_verdicts, select
 from marginbook.book.style import COLUMN, PAGE, check_widths, use_style
 from marginbook.datasets import cache, catalogue
@@ -31,7 +29,8 @@ def reproduce(wanted: Sequence[str], out: Path | None) -> bool:
     chosen = select(wanted)
     named = {name for path in chosen for name in data_named(path)}
     absent = cache.fetch([name for name in catalogue.entries() if name in named or not wanted])
-    succeeded = _run_all(chosen, _destination(out, chosen, lack_of_data()), {"redraw": False})
+    obstacle = f"the cache lacks {', '.join(lacking)}" if (lacking := datasets.missing()) else ""
+    succeeded = _run_all(chosen, _destination(out, chosen, obstacle), {"redraw": False})
     if absent:
         print(f"Results on {', '.join(absent)} are absent. To add them: marginbook fetch")
     return succeeded
@@ -52,9 +51,9 @@ def redraw(
     with matplotlib.rc_context():
         use_style(sheets)  # a bad one is named before any notebook starts
     widths = check_widths(COLUMN if column is None else column, PAGE if page is None else page)
-    obstacle = restyling(sheets, *widths)
-    if not (out or os.environ.get("MARGINBOOK_OUT")):
-        own = paths.output_folder() / paths.RESULTS
+    obstacle = "the style is not the book's" if sheets or widths != (COLUMN, PAGE) else ""
+    if paths.output_folder(chosen=out) == paths.ROOT and not out:
+        own = paths.ROOT / "build" / paths.RESULTS
         if any(file for path in chosen for file in own.glob(f"{path.name[:2]}_*")):
             obstacle = obstacle or "build/ has results of your own"
     out = _destination(out, chosen, obstacle)
@@ -67,8 +66,8 @@ def redraw(
 def _destination(out: Path | None, chosen: Sequence[Path], obstacle: str) -> Path:
     if any(path.parent != paths.ROOT / "notebooks" for path in chosen):
         obstacle = obstacle or "a notebook is not one of the book's"
-    folder = paths.output_folder(obstacle, out, in_place=True)
-    if folder != paths.output_folder(chosen=out, in_place=True):
+    folder = paths.output_folder(obstacle, out)
+    if folder != paths.output_folder(chosen=out):
         print(f"Writing to build/, and not over the book's own results: {obstacle}.")
     return folder
 

@@ -68,7 +68,8 @@ def mdc_benchmark(
 
     def posed(name: str, found: Any, cv: Any) -> Problem:
         X, Y = _features_and_targets(found)
-        return pose(checked, name, X, Y, mdc_folds(found, cv), metrics, None, _encoder(X, encoder))
+        scaler = _encoder(X, encoder)
+        return pose(checked, name, X, Y, lambda _: mdc_folds(found, cv), metrics, encoder=scaler)
 
     problems = problems_of(data, MDC_DATA, n_splits if cv is None else cv, posed)
     return score_all(checked, problems, Protocol(while_tuning=while_tuning), n_jobs, progress)
