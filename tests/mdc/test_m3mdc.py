@@ -11,7 +11,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from marginbook import M3MDC
-from marginbook.mdc import loops, one_vs_one_tasks, solvers
+from marginbook.mdc import one_vs_one_tasks, pairs
+from marginbook.mdc.solvers import auto, coordinate_ascent, least_squares
 
 X = np.random.default_rng(0).normal(size=(80, 3))
 Y = np.column_stack([np.digitize(X[:, 0], [-0.5, 0.5]), X[:, 1] > 0])
@@ -127,8 +128,9 @@ def test_one_compilation_serves_every_type_of_input():
         for form in (A, long):
             for weights in (2, locked(np.ones(160, "f4")), pd.Series(range(160))):
                 M3MDC(tol=0.9, class_weight="balanced").fit(form, labels, weights)
-    names = ["scatter", "scale_rows", "update_margins", "sweep_pair", "sweep_rows"]
-    assert [len(getattr(loops, name).signatures) for name in names] == [1] * 5
+    loops = [pairs._scatter, least_squares._scale_rows, least_squares._update_margins]
+    loops += [coordinate_ascent._sweep_pair, coordinate_ascent._sweep_rows]
+    assert [len(loop.signatures) for loop in loops] == [1] * 5
 
 
 def malformed(part, value):
@@ -181,14 +183,14 @@ def test_predict_refuses_bad_rows():
 
 
 def test_ctrl_c_in_a_warm_start_leaves_the_model_whole(monkeypatch):
-    model, admm = M3MDC(warm_start=True).fit(X, Y), solvers.admm
+    model, admm = M3MDC(warm_start=True).fit(X, Y), auto.solve
     before = pickle.dumps(model.set_params(lambda2=5))
 
     def interrupted(*arguments):
         yield next(admm(*arguments))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(solvers, "admm", interrupted)
+    monkeypatch.setattr(auto, "solve", interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y + 1)
     assert pickle.dumps(model) == before

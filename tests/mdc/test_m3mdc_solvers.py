@@ -11,7 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from marginbook import M3MDC, datasets, programs
-from marginbook.mdc import one_vs_one_tasks, pairs, solvers, table_encoder
+from marginbook.mdc import one_vs_one_tasks, pairs, table_encoder
+from marginbook.mdc.solvers import auto
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -51,7 +52,7 @@ def assert_certified(model, X, Y):
 def test_reaches_the_optimum_of_cvxpy(lambdas, step, monkeypatch):
     X, Y = synthetic()
     switch = {"least squares": 0, "sweeps": np.inf}.get(step, 2)
-    monkeypatch.setattr(solvers, "_sweep_rounds", lambda *_: switch)
+    monkeypatch.setattr(auto, "_ascent_rounds", lambda *_: switch)
     model = M3MDC(*lambdas, max_iter=1000).fit(X, Y)
     optimum = programs.m3mdc(one_vs_one_tasks(X, Y), *lambdas).objective
     assert model.history_["bound"].max() <= optimum * (1 + 1e-7)
@@ -129,7 +130,7 @@ def test_pairs_too_long_for_one_product_are_solved_and_certified():
 
 @pytest.mark.parametrize("form", [sparse.csr_array, np.asarray])
 def test_rounding_errors_do_not_change_a_loose_solution(form, monkeypatch):
-    monkeypatch.setattr(solvers, "_sweep_rounds", lambda *_: np.inf)
+    monkeypatch.setattr(auto, "_ascent_rounds", lambda *_: np.inf)
     X, Y = synthetic(n=600, d=300, density=0.02)
     X[:200] = X[:10].repeat(20, axis=0)  # repeated rows leave multipliers a hair from a bound
     for cost in (1, 2, 4, 8):

@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 from marginbook import M3MDC, programs
-from marginbook.mdc import newton, one_vs_one_tasks, solvers
+from marginbook.mdc import newton, one_vs_one_tasks
+from marginbook.mdc.solvers import auto, problem
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -81,7 +82,7 @@ def test_the_certificate_holds_in_exact_arithmetic(name, form):
 
 @pytest.mark.parametrize("name", ["words and times", "words and years", "words and a gap"])
 def test_so_does_that_of_data_too_large_to_factorise(name, monkeypatch):
-    for module in (newton, solvers):
+    for module in (newton, auto, problem):
         monkeypatch.setattr(module, "MAX_NUMBERS", 10_000)
     model = M3MDC().fit(sparse.csr_array(TABLES[name]), Y)
     objective, bound = exact_objective_and_bound(model, TABLES[name])
@@ -108,8 +109,8 @@ def test_nanoseconds_twice_beside_a_huge_constant_are_a_feature_without_penalty(
 
 @pytest.mark.parametrize("system", [newton.ByColumns, newton.ByRows, newton.ByProducts])
 def test_the_interior_point_takes_over_and_reaches_the_optimum_of_cvxpy(system, monkeypatch):
-    monkeypatch.setattr(solvers, "PATIENCE", 1)
-    monkeypatch.setattr(solvers, "cheapest_form", lambda *_: system)
+    monkeypatch.setattr(auto, "PATIENCE", 1)
+    monkeypatch.setattr(auto, "cheapest_form", lambda *_: system)
     optimum = programs.m3mdc(one_vs_one_tasks(G, Y), 0.1, 1).objective
     assert M3MDC(0.1, 1, tol=1e-7).fit(G, Y).objective_ == pytest.approx(optimum, rel=2e-7)
 

@@ -16,7 +16,8 @@ from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from marginbook import M3MDC, programs
-from marginbook.mdc import SCORERS, BinaryRelevance, hamming_score, one_vs_one_tasks, solvers
+from marginbook.mdc import SCORERS, BinaryRelevance, hamming_score, one_vs_one_tasks
+from marginbook.mdc.solvers import auto, problem
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -41,9 +42,9 @@ def by_hand(labels, weights):
 
 @pytest.mark.parametrize("step", ["least squares", "dense sweeps", "sparse sweeps", "interior"])
 def test_weights_and_gaps_reach_the_optimum_of_cvxpy(step, monkeypatch):
-    monkeypatch.setattr(solvers, "NARROW", 0)
-    monkeypatch.setattr(solvers, "PATIENCE", 0 if step == "interior" else 1000)
-    monkeypatch.setattr(solvers, "_sweep_rounds", lambda *_: np.inf if "sweeps" in step else 0)
+    monkeypatch.setattr(problem, "NARROW", 0)
+    monkeypatch.setattr(auto, "PATIENCE", 0 if step == "interior" else 1000)
+    monkeypatch.setattr(auto, "_ascent_rounds", lambda *_: np.inf if "sweeps" in step else 0)
     model = M3MDC(0.1, 0.5, class_weight=[{2: 5}, None])
     model.fit(sparse.csr_array(X) if "sparse" in step else X, PARTIAL, WEIGHTS)
     tasks, costs = by_hand(PARTIAL, WEIGHTS[:, None] * np.where(Y == 2, 5, 1))

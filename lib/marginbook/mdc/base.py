@@ -1,17 +1,20 @@
-"""What M3MDC and its search share: checked input, a fit that rolls back, and the vote."""
+"""The base classes of the multi-dimensional classifiers, and the limits of a fit."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
 from marginbook.mdc.labels import Labels
-from marginbook.mdc.metrics import _score, hamming_score
+from marginbook.mdc.metrics import SCORERS
 from marginbook.mdc.pairs import vote
 from marginbook.migrations import Upgradable
 from marginbook.validation import check_sparse, restored_on_failure
@@ -22,10 +25,31 @@ MAX_COORDINATES = 250_000_000
 MAX_VALUE = 1e50
 
 _thread_pools = cache(ThreadpoolController)
+_lock = threading.Lock()
+_limits: list[Any] = []  # one for each running fit, in any thread
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS to one thread, until every block that overlaps this one has ended.
+
+    The limit is the whole process's, and each one remembers the setting before it. So they are
+    undone from the newest to the oldest, whichever block ends first.
+    """
+    with _lock:
+        _limits.append(_thread_pools().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:
+            _limits.pop().restore_original_limits()
 
 
 def check_size(m: int, n: int, d: int, n_components: int | None) -> None:
-    """Refuse m pairs on n × d rows that would not fit. Only a kernel has `n_components`."""
+    """Refuse a fit of m pairs on an n × d matrix that is too large for memory.
+
+    `n_components` is None for the linear kernel.
+    """
     width = d if n_components is None else min(n, n_components)
     if max(m, 1) * width > MAX_WEIGHTS:
         raise ValueError(
@@ -39,10 +63,41 @@ def check_size(m: int, n: int, d: int, n_components: int | None) -> None:
         )
 
 
-class PairClassifier(Upgradable, ClassifierMixin, BaseEstimator):
-    """Predicts in each dimension by a vote among the `margins` of its pairs of classes."""
+class MultiDimensionalClassifier(Upgradable, ClassifierMixin, BaseEstimator):
+    """A classifier with a label in each of several dimensions: its input checks and its score."""
 
     _labels: Labels
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The Hamming score: the mean share of a row's known labels that are predicted rightly."""
+        return SCORERS["hamming_score"](self, X, y, sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        return tags
+
+    def _check(self, X: Any, reset: bool) -> Any:
+        """X as an array or a canonical CSR matrix of floats. `reset` is True in a fit."""
+        if not reset:
+            check_is_fitted(self)
+        check_sparse(X)
+        finite: Any = "allow-nan" if get_tags(self).input_tags.allow_nan else True
+        X = validate_data(
+            self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=finite
+        )
+        if sparse.issparse(X) and not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        values = X.data if sparse.issparse(X) else X
+        if max(values.max(initial=0), -values.min(initial=0)) > MAX_VALUE:
+            raise ValueError(f"X has a value beyond ±{MAX_VALUE}: scale its columns")
+        return X
+
+
+class PairClassifier(MultiDimensionalClassifier):
+    """Predicts in each dimension by a vote among the `margins` of its pairs of classes."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from X, dense or sparse, and labels y of shape (n, q) or (n,) and of any type.
@@ -53,8 +108,8 @@ class PairClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         """
         self._check_parameters()
         # Threads slow the many small products down, and would change the last digits.
-        with restored_on_failure(self), _thread_pools().limit(limits=1, user_api="blas"):
-            self._fit(X, y, sample_weight)
+        with restored_on_failure(self), one_blas_thread():
+            self._fit(self._check(X, reset=True), y, sample_weight)
         return self
 
     def margins(self, X: Any) -> np.ndarray:
@@ -64,27 +119,6 @@ class PairClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         """The predicted labels, as an array with the columns of y."""
         margins = self.margins(X)
         return self._labels.decode(vote(self._labels, margins))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The Hamming score: the mean share of a row's known labels that are predicted rightly."""
-        return _score(hamming_score, self, X, y, sample_weight=sample_weight)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
-        return tags
-
-    def _check(self, X: Any, reset: bool) -> Any:
-        check_sparse(X)
-        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
-        if sparse.issparse(X) and not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
-        values = X.data if sparse.issparse(X) else X
-        if max(values.max(initial=0), -values.min(initial=0)) > MAX_VALUE:
-            raise ValueError(f"X has a value beyond ±{MAX_VALUE}: scale its columns")
-        return X
 
     def _check_parameters(self) -> None:
         raise NotImplementedError

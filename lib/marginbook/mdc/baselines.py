@@ -6,24 +6,20 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
-from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, clone
-from sklearn.utils import Tags, check_array, check_random_state, get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags, check_random_state, get_tags
 
+from marginbook.mdc.base import MultiDimensionalClassifier
 from marginbook.mdc.chains import Chain, best_partition, error_dependence
 from marginbook.mdc.labels import encode_labels
-from marginbook.mdc.metrics import _score, hamming_score
-from marginbook.validation import check_count, check_sparse
-
-__all__ = ["BinaryRelevance", "EnsembleChains", "EnsemblePowersets", "EnsembleSuperClasses"]
+from marginbook.validation import check_count, restored_on_failure
 
 _ANNEALING_STEPS = 1_000
 _ERROR_SHARE = 0.33  # of a member's rows, on which ESC records the errors of binary relevance
 
 
-class _Baseline(MultiOutputMixin, ClassifierMixin, BaseEstimator):
-    """Members that each predict every dimension, and a vote in each dimension."""
+class _Baseline(MultiDimensionalClassifier):
+    """An ensemble of chains. Each predicts every dimension, and they vote in each."""
 
     estimator: Any
 
@@ -37,21 +33,18 @@ class _Baseline(MultiOutputMixin, ClassifierMixin, BaseEstimator):
             and get_tags(self.estimator).estimator_type == "classifier"
         ):
             raise ValueError(f"estimator must be a classifier or None, not {self.estimator!r}")
-        rows = self._check_rows(X)
-        labels, codes = encode_labels(y, rows.shape[0])
-        members = self._fit_members(rows, codes)
-        validate_data(self, X, skip_check_array=True)  # the first change of state
-        self._labels, self._members = labels, members
-        self._priors = [np.bincount(column) / (len(column) + 1) for column in codes.T]
-        self.classes_ = labels.public_classes
-        self.groups_ = [member.groups for member in members]
+        with restored_on_failure(self):
+            rows = self._check(X, reset=True).copy()  # members keep their rows
+            self._labels, codes = encode_labels(y, rows.shape[0])
+            self._members = self._fit_members(rows, codes)
+            self._priors = [np.bincount(column) / (len(column) + 1) for column in codes.T]
+            self.classes_ = self._labels.public_classes
+            self.groups_ = [member.groups for member in self._members]
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most voted label in each dimension. A tie goes to the commoner class in training."""
-        check_is_fitted(self)
-        rows = self._check_rows(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        rows = self._check(X, reset=False)
         ballots = np.array([member.predict(rows) for member in self._members])
         winners = []
         for j, prior in enumerate(self._priors):
@@ -59,25 +52,8 @@ class _Baseline(MultiOutputMixin, ClassifierMixin, BaseEstimator):
             winners.append(np.argmax(votes + prior, axis=1))
         return self._labels.decode(np.column_stack(winners))
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The Hamming score: the mean share of a row's known labels that are predicted rightly."""
-        return _score(hamming_score, self, X, y, sample_weight=sample_weight)
-
-    def _check_rows(self, X: Any) -> Any:
-        if sparse.issparse(X):
-            check_sparse(X)
-            X = sparse.csr_matrix(X, copy=True)
-            X = sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape)  # narrows the indices
-            X.sum_duplicates()
-        finite: Any = "allow-nan" if get_tags(self).input_tags.allow_nan else True
-        return check_array(
-            X, accept_sparse="csr", dtype=float, ensure_all_finite=finite, input_name="X", copy=True
-        )
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        tags.input_tags.sparse = True
         if isinstance(self.estimator, BaseEstimator):
             base = get_tags(self.estimator).input_tags
             tags.input_tags.sparse, tags.input_tags.allow_nan = base.sparse, base.allow_nan
@@ -130,7 +106,8 @@ class _Ensemble(_Baseline):
         self.n_jobs = n_jobs
 
     def _groups(self, base: Any, X: Any, codes: np.ndarray, rng: np.random.Generator) -> list:
-        raise NotImplementedError
+        """The groups of dimensions of a member that has these rows. Here each is alone."""
+        return _singletons(codes)
 
     def _fit_members(self, X: Any, codes: np.ndarray) -> list[Chain]:
         check_count("n_estimators", self.n_estimators)
@@ -140,6 +117,7 @@ class _Ensemble(_Baseline):
         return Parallel(self.n_jobs)(delayed(self._member)(X, codes, int(seed)) for seed in seeds)
 
     def _member(self, X: Any, codes: np.ndarray, seed: int) -> Chain:
+        """Fit one chain, whose rows, order and base classifier all follow from the seed."""
         rng, base = np.random.default_rng(seed), self.estimator
         if base is not None:
             seeded = [name for name in base.get_params() if name.split("__")[-1] == "random_state"]
@@ -182,9 +160,6 @@ class EnsembleChains(_Ensemble):
     >>> EnsembleChains(random_state=0).fit(X, Y).predict([[6]]).tolist()
     [['fast', 4]]
     """
-
-    def _groups(self, base: Any, X: Any, codes: np.ndarray, rng: np.random.Generator) -> list:
-        return _singletons(codes)
 
 
 class EnsemblePowersets(_Ensemble):
@@ -233,4 +208,5 @@ class EnsembleSuperClasses(_Ensemble):
 
 
 def _singletons(codes: np.ndarray) -> list[list[int]]:
+    """A group for each dimension."""
     return [[j] for j in range(codes.shape[1])]

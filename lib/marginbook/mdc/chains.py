@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.svm import SVC
 from sklearn.utils.extmath import safe_sparse_dot
 
+from marginbook.mdc.matrices import narrow_indices
 from marginbook.mdc.svm import fit_svm
 
 MAX_SVM_CLASSES = 2_000  # two million one-vs-one pairs
@@ -58,7 +59,10 @@ class Chain:
         return codes
 
     def _inputs(self, X: Any) -> Any:
-        return X if self.rows is None else safe_sparse_dot(X, self.rows.T, dense_output=True)
+        """The inputs of the first classifier: the kernel matrix if it is shared, or else X."""
+        if self.rows is not None:
+            return safe_sparse_dot(X, self.rows.T, dense_output=True)
+        return narrow_indices(X) if sparse.issparse(X) else X
 
     def _pass_on(self, inputs: Any, k: int, y: np.ndarray) -> Any:
         """The inputs of the next classifier, given the classes `y` of group `k`."""
@@ -90,7 +94,7 @@ def error_dependence(wrong: np.ndarray) -> np.ndarray:
 
 
 def best_partition(gain: np.ndarray, n_steps: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Anneal towards the groups with the most gain inside them, less the gain across them."""
+    """Seek by simulated annealing the groups with most gain inside them, less that across them."""
     q, gains = len(gain), gain.tolist()
     group, best, score, best_score = [*range(q)], [*range(q)], 0.0, 0.0
     moves = rng.integers(q, size=(n_steps, 2)).tolist()  # of q groups, one is free for j to start

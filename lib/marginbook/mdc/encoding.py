@@ -11,8 +11,6 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
 
-__all__ = ["table_encoder"]
-
 _GAP = "(missing)"  # the level that a gap in a nominal column becomes
 # The shapes of dates. pandas alone would also read "May", "12" and "1-5" as dates.
 _DATE_SHAPE = r"\d[-/.]\d\d?[-/.]\d\d|\d{4}[-/]\d|\d/\d{4}|[A-Za-z]{3}\W+\d\d|^\d{8}(?:T|$)"
@@ -70,7 +68,10 @@ def _holds_dates(column: pd.Series) -> bool:
 
 
 class _Steps(Pipeline):
-    """Names its output after the table's columns. Its steps see those of an array renumbered."""
+    """A pipeline whose output is named after the whole table's columns.
+
+    Its steps see only some columns, and would name those of an array from x0 again.
+    """
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         last = copy(self[-1])
@@ -80,6 +81,7 @@ class _Steps(Pipeline):
 
 
 def _numeric_columns(X: Any) -> list[bool]:
+    """Which columns hold numbers. A column of a date or time type is refused."""
     frame = pd.DataFrame(X).infer_objects()
     for name, dtype in frame.dtypes.items():
         if dtype.kind in "mM":
@@ -88,6 +90,7 @@ def _numeric_columns(X: Any) -> list[bool]:
 
 
 def _nominal_columns(X: Any) -> list[bool]:
+    """Which columns do not hold numbers. Warns of any that seem to hold dates."""
     nominal = [not numeric for numeric in _numeric_columns(X)]
     for name, column in pd.DataFrame(X).loc[:, nominal].items():
         if _holds_dates(column):
@@ -100,6 +103,7 @@ def _nominal_columns(X: Any) -> list[bool]:
 
 
 def _as_numbers(X: Any) -> pd.DataFrame:
+    """The table as floats. A cell that is neither a gap nor a finite number is refused."""
     frame = pd.DataFrame(X)
     typed = all(dtype.kind in "iuf" for dtype in frame.dtypes)
     numbers = (frame if typed else frame.apply(pd.to_numeric, errors="coerce")).astype(float)

@@ -1,4 +1,4 @@
-"""A kernel's space, given coordinates, so that the linear solvers and the C step work in it."""
+"""Kernels, and explicit features for them, so that the linear solvers and the C step apply."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, polynomial_kernel, rbf_ke
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from marginbook.mdc.newton import dense, large_columns
+from marginbook.mdc.matrices import dense, large_columns, narrow_indices
 
 KERNELS = "linear", "rbf", "laplacian", "poly"
 
@@ -19,7 +19,7 @@ KERNELS = "linear", "rbf", "laplacian", "poly"
 def kernel_function(
     X: Any, kernel: Any, gamma: Any, degree: int = 3, coef0: float = 1, weights: Any = None
 ) -> Callable:
-    """k(A, B), for any kernel of `KERNELS` but the linear one."""
+    """The function k(A, B) of a non-linear kernel. X and its `weights` set ``gamma="scale"``."""
     if callable(kernel):
         return kernel
     gamma = scale_gamma(X, kernel, weights) if gamma == "scale" else gamma
@@ -29,7 +29,10 @@ def kernel_function(
 
 
 def scale_gamma(X: Any, kernel: str, weights: Any = None) -> float:
-    """1 over the mean of ‖x − x̄‖² for "rbf", of ‖x − x̄‖₁ for "laplacian", of ‖x‖² for "poly"."""
+    """The γ of ``gamma="scale"``.
+
+    It is 1 over the mean of ‖x − x̄‖² for "rbf", of ‖x − x̄‖₁ for "laplacian", of ‖x‖² for "poly".
+    """
     if kernel == "poly":
         size = np.average(row_norms(X, squared=True), weights=weights)
     elif not sparse.issparse(X):
@@ -48,16 +51,17 @@ def scale_gamma(X: Any, kernel: str, weights: Any = None) -> float:
 
 
 def _laplacian(A: Any, B: Any, gamma: float) -> np.ndarray:
-    if sparse.issparse(A) or sparse.issparse(B):  # scikit-learn takes only 32-bit indices
-        both = map(sparse.csr_matrix, (A, B))
-        A, B = (sparse.csr_matrix((M.data, M.indices, M.indptr), M.shape) for M in both)
+    """The Laplacian kernel."""
+    if sparse.issparse(A) or sparse.issparse(B):
+        A, B = narrow_indices(A), narrow_indices(B)
     return laplacian_kernel(A, B, gamma=gamma)
 
 
 def _rbf(A: Any, B: Any, gamma: float) -> np.ndarray:
-    """Inner products give distances quickly, but lose their digits in columns far from 0.
+    """The RBF kernel, accurate also in columns far from 0.
 
-    Those columns are subtracted instead.
+    scikit-learn gets distances from inner products, which lose their digits in such columns. There
+    the distances come from differences instead.
     """
     far = large_columns(A, 100 / gamma**0.5) | large_columns(B, 100 / gamma**0.5)
     if not far.any():
@@ -77,7 +81,7 @@ class FeatureMap:
         self.kernel = kernel
         rows = X[np.sort(rng.permutation(X.shape[0])[:limit])]
         K = self._matrix(rows, rows)
-        # Each row is judged at its own size, or beside an outlier all would pass for rounding.
+        # Scale the diagonal to about 1, by powers of 2, or one outlier would set the tolerance.
         sizes = np.ldexp(1.0, np.frexp(1.5 * np.abs(K.diagonal()))[1] // 2)
         K = K / sizes / sizes[:, None]
         scale = np.abs(K).max()
@@ -91,6 +95,7 @@ class FeatureMap:
         self.root = L[:rank] * sizes[order[:rank], None] if rank else np.eye(1)
 
     def __call__(self, X: Any) -> np.ndarray:
+        """φ(x) for each row of X."""
         features = np.empty((X.shape[0], len(self.root)))
         for first in range(0, len(features), 2048):
             K = self._matrix(X[first : first + 2048], self.landmarks)
@@ -98,6 +103,7 @@ class FeatureMap:
         return features
 
     def _matrix(self, A: Any, B: Any) -> np.ndarray:
+        """The dense kernel matrix of A and B, checked for its shape and range."""
         with np.errstate(over="ignore"):
             K = self.kernel(A, B)
         K = np.asarray(dense(K), dtype=np.float64)

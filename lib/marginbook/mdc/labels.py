@@ -55,6 +55,7 @@ def encode_labels(Y: Any, n_rows: int, *, missing: bool = False) -> tuple[Labels
 
 
 def _encode_dimension(name: Any, column: Any, missing: bool) -> tuple[np.ndarray, np.ndarray]:
+    """One column's sorted classes, and each row's code."""
     known = ~np.asarray(pd.isna(column))
     if not known.any():
         raise ValueError(f"dimension {name!r} of y has no label: all are missing (NaN or None)")

@@ -14,19 +14,16 @@ from marginbook.mdc import solvers
 from marginbook.mdc.base import PairClassifier, check_size
 from marginbook.mdc.feature_map import KERNELS, FeatureMap, kernel_function
 from marginbook.mdc.labels import encode_labels
-from marginbook.mdc.newton import LARGE, large_columns
+from marginbook.mdc.matrices import LARGE, large_columns
 from marginbook.mdc.pairs import Pairs, class_pairs
 from marginbook.mdc.penalties import Nuclear, covariance
+from marginbook.mdc.solvers.problem import Problem, Solution, simplify, warn
 from marginbook.mdc.weights import label_weights, without_weightless
-from marginbook.validation import (
-    check_choice,
-    check_count,
-    check_number,
-    check_weights,
-)
+from marginbook.validation import check_choice, check_count, check_number, check_weights
 
 
-def _with_progress(rounds: Iterator[solvers.Solution]) -> Iterator[solvers.Solution]:
+def _with_progress(rounds: Iterator[Solution]) -> Iterator[Solution]:
+    """Pass the rounds on, showing each one's objective and gap."""
     with tqdm(desc="M3MDC", unit=" rounds") as bar:
         for step in rounds:
             bar.set_postfix_str(f"objective {step.objective:.7g}, gap {step.gap:.1e}", False)
@@ -52,14 +49,16 @@ class M3MDC(PairClassifier):
     Parameters
     ----------
     lambda1 : float, default=0.001
-        The weight of the plain penalty. Positive.
+        The weight of the Frobenius penalty, at least 1e-12. More gives wider margins.
     lambda2 : float, default=0.1
-        The weight of the coupling. At 0 the pairs are independent SVMs of cost ``1 / lambda1``.
+        The weight of the coupling penalty, at least 0. More makes the hyperplanes share fewer
+        directions. At 0 the pairs are independent SVMs of cost ``1 / lambda1``.
     kernel : {"linear", "rbf", "laplacian", "poly"} or callable, default="linear"
-        A callable takes two matrices of rows and returns their kernel matrix, as for ``SVC``.
+        The similarity of two rows. A callable takes two matrices of rows and returns their kernel
+        matrix, as for ``SVC``.
     solver : {"auto", "alternating"}, default="auto"
-        "auto" finds the global optimum. "alternating" is the poster's method, which can stall
-        above it: `duality_gap_` bounds by how much.
+        The algorithm. "auto" is ADMM, which finds the global optimum. "alternating" is the poster's
+        method, which can stall above it: `duality_gap_` bounds by how much.
     tol : float, default=1e-4
         The relative duality gap at which to stop. "alternating" also stops when a round lowers
         the objective by less than this share.
@@ -67,9 +66,12 @@ class M3MDC(PairClassifier):
         The γ of ``exp(-γ ‖x - x'‖²)``, ``exp(-γ ‖x - x'‖₁)`` or ``(γ x·x' + coef0) ** degree``.
         "scale" is 1 over the mean of ‖x − x̄‖², of ‖x − x̄‖₁ or of ‖x‖², in that order.
     degree : int, default=3
+        The degree of the "poly" kernel, at least 1.
     coef0 : float, default=1.0
+        The constant of the "poly" kernel, at least 0. More favours the terms of low degree.
     n_components : int, default=1000
-        A kernel is exact up to this many rows. Beyond, it is approximated on so many random rows.
+        The most training rows on which a kernel's features are built. With more rows, a random
+        subset gives Nyström's approximation. More is exacter and slower.
     max_iter : int, default=200
         The most rounds. Running out of them gives a ``ConvergenceWarning``.
     warm_start : bool, default=False
@@ -77,7 +79,7 @@ class M3MDC(PairClassifier):
     verbose : bool, default=False
         Show each round's objective and gap on standard error.
     random_state : int, RandomState or None, default=0
-        Picks the rows for a kernel's approximation. Nothing else depends on it.
+        The seed of the rows for a kernel's approximation. Nothing else depends on it.
     class_weight : list, dict, "balanced" or None, default=None
         Multiplies the hinge losses of a class's rows. A list has a ``{class: weight}``, "balanced"
         or None for each dimension. "balanced" alone serves them all, and a dict alone a single one.
@@ -87,13 +89,17 @@ class M3MDC(PairClassifier):
     coef_ : ndarray of shape (m, d)
         :math:`\mathbf W^\top`. With a kernel, its columns are those of ``feature_map_(X)``.
     intercept_ : ndarray of shape (m,)
+        Each pair's b.
     pairs_ : list of m tuples
         The dimension's number, the class labelled +1 and the class labelled −1.
     classes_ : list of ndarray, or one ndarray if there is one dimension
+        Each dimension's classes, sorted.
     covariance_ : ndarray of shape (m, m)
+        The best :math:`\mathbf C` for `coef_`.
     objective_ : float
+        The objective at the solution.
     duality_gap_ : float
-        The optimum is at least ``objective_ * (1 - duality_gap_)``.
+        The relative duality gap: the optimum is at least ``objective_ * (1 - duality_gap_)``.
     multipliers_ : list of m ndarrays
         The feasible dual point α that proves it, laid out like `one_vs_one_tasks`. Labels of
         weight 0 are left out, as if missing.
@@ -153,7 +159,6 @@ class M3MDC(PairClassifier):
 
     def margins(self, X: Any) -> np.ndarray:
         """w·x + b for each row and pair, shape (n, m). Positive favours the pair's +1 class."""
-        check_is_fitted(self)
         X = self._check(X, reset=False)
         return (self.feature_map_(X) if self.feature_map_ else X) @ self.coef_.T + self.intercept_
 
@@ -184,7 +189,6 @@ class M3MDC(PairClassifier):
             check_count(name, getattr(self, name))
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        X = self._check(X, reset=True)
         self._labels, codes = encode_labels(y, X.shape[0], missing=True)
         row_weights = weights = None
         if sample_weight is not None or self.class_weight is not None or codes.min() < 0:
@@ -210,7 +214,7 @@ class M3MDC(PairClassifier):
         self.classes_, self.covariance_ = self._labels.public_classes, covariance(self.coef_)
 
     def _advice(self, X: Any) -> str:
-        """What to do if the rounds run out."""
+        """The advice of the warning that is given if the rounds run out."""
         large = np.flatnonzero(large_columns(X))[:5]
         if self.feature_map_ or not len(large):
             return "Raise max_iter or tol, scale the features, or use larger lambdas"
@@ -221,28 +225,29 @@ class M3MDC(PairClassifier):
         )
 
     def _solve(self, X: Any, pairs: Pairs) -> None:
+        """Run the solver on the features X, and set the weights, certificate and history."""
         began, history = time.perf_counter(), []
         W, alpha = np.zeros((pairs.m, X.shape[1])), np.zeros(len(pairs.rows))
         warm = self.warm_start and hasattr(self, "coef_") and self.coef_.shape == W.shape
         if warm and [*map(len, self.multipliers_)] == [*pairs.sizes] != []:
             W, alpha = self.coef_, np.minimum(np.concatenate(self.multipliers_), pairs.costs)
-        simple, origin, basis = solvers.simplify(X)
+        simple, origin, basis = simplify(X)
         penalty = Nuclear(float(self.lambda1), float(self.lambda2))
         large, advice = np.flatnonzero(large_columns(simple)), self._advice(X)
-        last = solvers.Solution(W @ basis, np.zeros(pairs.m), 0.0, alpha, 0.0)
+        last = Solution(W @ basis, np.zeros(pairs.m), 0.0, alpha, 0.0)
         if pairs.m:
-            problem = solvers.Problem(simple, pairs, penalty, large, advice)
+            problem = Problem(simple, pairs, penalty, large, advice)
             rounds = solvers.rounds(problem, last.W, alpha, self.solver, self.tol, self.max_iter)
             for last in _with_progress(rounds) if self.verbose else rounds:
                 history.append((last.objective, last.bound, last.gap, time.perf_counter() - began))
         self.coef_ = np.ascontiguousarray(last.W @ basis.T)
         self.intercept_ = last.b - self.coef_ @ origin
         if (np.abs(self.coef_) @ np.abs(origin) > 1e6).any():  # w·x + b loses digits to rounding
-            raw = solvers.Problem(X, pairs, penalty).primal(self.coef_, self.intercept_)
+            raw = Problem(X, pairs, penalty).primal(self.coef_, self.intercept_)
             before, last = last, last._replace(objective=max(raw.objective, last.objective))
             if before.gap <= self.tol < last.gap:
                 advice = "X is so far from 0 that rounding blurs its margins: centre its columns"
-                solvers.warn("ended", last.gap, advice)
+                warn("ended", last.gap, advice)
         self.objective_, self.duality_gap_ = last.objective, last.gap
         self.multipliers_ = [last.alpha[part] for part in pairs.slices]
         self.n_iter_ = len(history)

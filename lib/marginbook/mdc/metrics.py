@@ -13,8 +13,6 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from marginbook.mdc.labels import Labels
 from marginbook.validation import check_weights
 
-__all__ = ["SCORERS", "exact_match", "hamming_score", "sub_exact_match"]
-
 
 def hamming_score(
     Y_true: ArrayLike, Y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
@@ -74,7 +72,7 @@ def sub_exact_match(
 
 
 def _score(metric: Callable[..., float], estimator: Any, X: Any, Y: Any, **options: Any) -> float:
-    """Score a fitted model: the one path of `SCORERS` and of every ``score`` method here."""
+    """Score a fitted model's predictions, matching columns by name. Saved scorers name this."""
     # `make_scorer` inspects `classes_`, and can fail when they mix text with numbers.
     predicted = estimator.predict(X)
     if (names := _label_names(estimator)) is not None:
@@ -112,7 +110,7 @@ class _Scorer:
         return routing
 
     def _accept_sample_weight(self) -> bool:
-        """What a search asks each of its scorers when metadata routing is off."""
+        """Whether to be given weights. A search asks this when metadata routing is off."""
         return self.request is True
 
 

@@ -1,6 +1,6 @@
-"""Each pair's Newton system, (Σ weight · a aᵀ + σI) move = force, where a = (x, 1) and b has no σ.
+"""Each pair's Newton system, (Σ weight · a aᵀ + σI) move = rhs, where a = (x, 1) and b has no σ.
 
-``solve`` gives the move, and each entry's push, weight · ⟨a, move⟩. Large columns are factorised by
+``solve`` gives the move, and each entry's dual, weight · ⟨a, move⟩. Large columns are factorised by
 QR and never squared, so that 1 still counts beside 999999999.
 """
 
@@ -12,23 +12,11 @@ from scipy import linalg, sparse
 from scipy.linalg import blas, lapack
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from marginbook.mdc.matrices import MAX_NUMBERS, dense, large_columns
 from marginbook.mdc.pairs import Pairs
 
-LARGE = 1e4  # a column with a value beyond this is too much for the steps in `hinge`
-MAX_NUMBERS = 60_000_000  # the most numbers that a step's matrices may hold
-UNSCALED = 30  # and beyond this, one that is not scaled: ages, say, or years
+UNSCALED = 30  # a column with a value beyond this is not scaled: ages, say, or years
 _FEW = 50  # columns, whose QR costs next to nothing
-
-
-def dense(X: Any) -> np.ndarray:
-    return X.toarray() if sparse.issparse(X) else X
-
-
-def large_columns(X: Any, limit: float = LARGE) -> np.ndarray:
-    """Which columns of an array or a CSR matrix have a value beyond ±`limit`."""
-    if sparse.issparse(X):
-        return np.bincount(X.indices[np.abs(X.data) > limit], minlength=X.shape[1]) > 0
-    return (np.abs(X) > limit).any(axis=0)
 
 
 class _Factors:
@@ -48,10 +36,10 @@ class _Factors:
         self.root = np.zeros((len(sizes), len(R)))
         self.root[order] = lapack.dtrtri(R)[0]
 
-    def solve(self, force: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def solve(self, rhs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The move, and B @ move. That comes from Q, since collinear columns would cancel in it."""
         white = np.zeros((len(self.Q[0]), 1))
-        white[: self.root.shape[1], 0] = half = force @ self.root
+        white[: self.root.shape[1], 0] = half = rhs @ self.root
         return self.root @ half, lapack.dormqr("L", "N", *self.Q, white, 1)[0][: self.height, 0]
 
 
@@ -67,11 +55,11 @@ class ByColumns:
         for root, factors in zip(self.roots, self._factors(), strict=True):
             root[:, : factors.root.shape[1]] = factors.root
 
-    def move(self, force: np.ndarray) -> np.ndarray:
-        return (force[:, None] @ self.roots @ self.roots.mT)[:, 0]
+    def move(self, rhs: np.ndarray) -> np.ndarray:
+        return (rhs[:, None] @ self.roots @ self.roots.mT)[:, 0]
 
-    def solve(self, force: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        moves, images = zip(*map(_Factors.solve, self._factors(), force), strict=True)
+    def solve(self, rhs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        moves, images = zip(*map(_Factors.solve, self._factors(), rhs), strict=True)
         return np.array(moves), self.scales * np.concatenate(images)
 
     def _factors(self) -> Iterator[_Factors]:
@@ -93,20 +81,20 @@ class _Wide:
         self.small, self.large = np.flatnonzero(~large), np.r_[np.flatnonzero(large), -1]
         self.S, self.pairs = X[:, self.small], pairs
         self.A = np.column_stack([dense(X[:, large]), np.ones(pairs.n)])
-        self.pushes, self.shift = np.zeros(len(pairs.rows)), np.zeros((pairs.m, len(self.large)))
+        self.duals, self.shift = np.zeros(len(pairs.rows)), np.zeros((pairs.m, len(self.large)))
 
-    def move(self, force: np.ndarray) -> np.ndarray:
-        return self.solve(force)[0]
+    def move(self, rhs: np.ndarray) -> np.ndarray:
+        return self.solve(rhs)[0]
 
-    def solve(self, force: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        move, pairs, free = np.empty_like(force), self.pairs, force[:, self.small] / self.sigma
-        self._settle(free, force[:, self.large])
-        move[:, self.small] = free - pairs.combine(self.S, self.pushes * pairs.signs) / self.sigma
+    def solve(self, rhs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        move, pairs, free = np.empty_like(rhs), self.pairs, rhs[:, self.small] / self.sigma
+        self._settle(free, rhs[:, self.large])
+        move[:, self.small] = free - pairs.combine(self.S, self.duals * pairs.signs) / self.sigma
         move[:, self.large] = self.shift
-        return move, self.pushes
+        return move, self.duals
 
-    def _settle(self, free: np.ndarray, force: np.ndarray) -> None:
-        """Solve G pushes = S free + A shift, with Aᵀ pushes + σ shift = force."""
+    def _settle(self, free: np.ndarray, rhs: np.ndarray) -> None:
+        """Solve G duals = S free + A shift, with Aᵀ duals + σ shift = rhs."""
         raise NotImplementedError
 
 
@@ -127,18 +115,18 @@ class ByRows(_Wide):
             B = lapack.dtrtrs(L, self.A[self.pairs.rows[part]], lower=True)[0]
             self.factors.append((part, L, B, _Factors(B, sigma)))
 
-    def _settle(self, free: np.ndarray, force: np.ndarray) -> None:
+    def _settle(self, free: np.ndarray, rhs: np.ndarray) -> None:
         scores = self.pairs.scores(self.S, free)
         for i, (part, L, B, factors) in enumerate(self.factors):
             white = blas.dtrsv(L, scores[part], lower=True)
-            self.shift[i], image = factors.solve(force[i] - white @ B)
-            self.pushes[part] = blas.dtrsv(L, white + image, lower=True, trans=True)
+            self.shift[i], image = factors.solve(rhs[i] - white @ B)
+            self.duals[part] = blas.dtrsv(L, white + image, lower=True, trans=True)
 
 
 class ByProducts(_Wide):
     """For many of both: conjugate gradients from the last answer, guided by G's diagonal.
 
-    They stop early, but every iterate balances the force on the large columns exactly.
+    They stop early, but every iterate balances the equations of the large columns exactly.
     """
 
     def factorise(self, weights: np.ndarray, sigma: float) -> None:
@@ -146,39 +134,39 @@ class ByProducts(_Wide):
         self.scales = (1 / weights + row_norms(self.S, squared=True)[pairs.rows] / sigma) ** -0.5
         blocks = (self.A[pairs.rows[part]] * self.scales[part, None] for part in pairs.slices)
         self.factors = [_Factors(B, sigma) for B in blocks]
-        self.pushes, self.shift = np.zeros_like(self.pushes), np.zeros_like(self.shift)
+        self.duals, self.shift = np.zeros_like(self.duals), np.zeros_like(self.shift)
 
-    def _settle(self, free: np.ndarray, force: np.ndarray) -> None:
+    def _settle(self, free: np.ndarray, rhs: np.ndarray) -> None:
         pairs = self.pairs
-        self.pushes, self.shift = self._balanced(self.pushes, self.shift, force)
-        miss, size = self._miss(self.pushes, self.shift, free), np.full(pairs.m, np.inf)
-        pushes, shift = 0 * self.pushes, 0 * self.shift  # the direction
+        self.duals, self.shift = self._balanced(self.duals, self.shift, rhs)
+        miss, size = self._miss(self.duals, self.shift, free), np.full(pairs.m, np.inf)
+        duals, shift = 0 * self.duals, 0 * self.shift  # the direction
         for _ in range(10):
-            guess, nudge = self._balanced(miss * self.scales**2, 0 * shift, 0 * force)
+            guess, nudge = self._balanced(miss * self.scales**2, 0 * shift, 0 * rhs)
             last, size = size, pairs.sums((guess / self.scales) ** 2) + 1e-300
             size += self.sigma * row_norms(nudge[:, :-1], squared=True)
-            pushes = guess + (size / last).repeat(pairs.sizes) * pushes
+            duals = guess + (size / last).repeat(pairs.sizes) * duals
             shift = nudge + (size / last)[:, None] * shift
-            change = self._miss(pushes, shift, 0)
-            length = size / np.maximum(-pairs.sums(pushes * change), 1e-3 * size)
-            self.pushes += length.repeat(pairs.sizes) * pushes
+            change = self._miss(duals, shift, 0)
+            length = size / np.maximum(-pairs.sums(duals * change), 1e-3 * size)
+            self.duals += length.repeat(pairs.sizes) * duals
             self.shift += length[:, None] * shift
             miss += length.repeat(pairs.sizes) * change
 
-    def _miss(self, pushes: np.ndarray, shift: np.ndarray, free: Any) -> np.ndarray:
-        """S free + A shift − G pushes."""
+    def _miss(self, duals: np.ndarray, shift: np.ndarray, free: Any) -> np.ndarray:
+        """S free + A shift − G duals."""
         pairs = self.pairs
-        move = free - pairs.combine(self.S, pushes * pairs.signs) / self.sigma
-        return pairs.scores(self.S, move) + pairs.scores(self.A, shift) - pushes / self.weights
+        move = free - pairs.combine(self.S, duals * pairs.signs) / self.sigma
+        return pairs.scores(self.S, move) + pairs.scores(self.A, shift) - duals / self.weights
 
     def _balanced(
-        self, pushes: np.ndarray, shift: np.ndarray, force: np.ndarray
+        self, duals: np.ndarray, shift: np.ndarray, rhs: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The nearest pushes and shift with Aᵀ pushes + σ shift = force."""
-        force = force - self.pairs.combine(self.A, pushes * self.pairs.signs)
-        force[:, :-1] -= self.sigma * shift[:, :-1]
-        shifts, images = zip(*map(_Factors.solve, self.factors, force), strict=True)
-        return pushes + self.scales * np.concatenate(images), shift + np.array(shifts)
+        """The nearest duals and shift with Aᵀ duals + σ shift = rhs."""
+        rhs = rhs - self.pairs.combine(self.A, duals * self.pairs.signs)
+        rhs[:, :-1] -= self.sigma * shift[:, :-1]
+        shifts, images = zip(*map(_Factors.solve, self.factors, rhs), strict=True)
+        return duals + self.scales * np.concatenate(images), shift + np.array(shifts)
 
 
 System = ByColumns | ByRows | ByProducts

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from marginbook.mdc.labels import Labels, encode_labels
-from marginbook.mdc.loops import scatter
+from marginbook.mdc.matrices import Array, loop
 from marginbook.validation import check_sparse
 
 MAX_PAIRS = 5_000  # C is m × m
@@ -29,11 +29,22 @@ def class_pairs(labels: Labels) -> list[tuple[int, int, int]]:
 
 
 class Pairs:
-    """The rows of each of the m pairs of classes, end to end.
+    """The m binary problems, one for each pair of classes in a dimension.
 
-    Entry k stands for row ``rows[k]`` of X, with the label ``signs[k]``. Its hinge is multiplied by
-    ``costs[k]``; without `weights`, which are laid out like `codes`, `costs` is the number 1.
-    Pair i has the entries ``slices[i]``, which run from ``bounds[i]`` to ``bounds[i + 1]``.
+    An *entry* is one row in one pair, and so one hinge and one α. Arrays over the entries hold pair
+    after pair. `weights` has the weight of each label, laid out like `codes`.
+
+    Attributes
+    ----------
+    rows, signs : ndarray
+        Each entry's row of X, and its label of ±1.
+    costs, signed_costs : ndarray
+        The factor of each entry's hinge, which is the upper bound of its α, and that times its
+        sign. Without `weights`, `costs` is the number 1.
+    slices, bounds
+        Pair i has the entries ``slices[i]``, from ``bounds[i]`` to ``bounds[i + 1]``.
+    sizes, totals : ndarray
+        Each pair's number of entries, and the sum of their costs.
     """
 
     def __init__(self, labels: Labels, codes: np.ndarray, weights: Any = None) -> None:
@@ -63,7 +74,7 @@ class Pairs:
         self._cells = (np.arange(self.m) % self._height * self.n).repeat(self.sizes) + self.rows
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """The sum of one value an entry over each pair."""
+        """For each pair, the sum of the values of its entries."""
         return np.add.reduceat(values, self.bounds[:-1])
 
     def room(self, alpha: np.ndarray) -> np.ndarray:
@@ -79,7 +90,7 @@ class Pairs:
         V = np.empty((self.m, X.shape[1]))
         for i, k in self._blocks():
             table = np.zeros((i.stop - i.start) * self.n)
-            scatter(table, self._cells[k], alpha[k], self.signs[k])
+            _scatter(table, self._cells[k], alpha[k], self.signs[k])
             V[i] = table.reshape(-1, self.n) @ X
         return V
 
@@ -88,6 +99,13 @@ class Pairs:
         for first in range(0, self.m, self._height):
             last = min(first + self._height, self.m)
             yield slice(first, last), slice(self.bounds[first], self.bounds[last])
+
+
+@loop
+def _scatter(table: Array, cells: Array, values: Array, signs: Array) -> None:
+    """Put ``values * signs`` in these cells of the table."""
+    for k in range(len(cells)):
+        table[cells[k]] = values[k] * signs[k]
 
 
 def vote(labels: Labels, margins: np.ndarray) -> np.ndarray:

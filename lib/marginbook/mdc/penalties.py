@@ -28,7 +28,7 @@ def covariance(W: np.ndarray) -> np.ndarray:
 
 
 class Nuclear:
-    """λ₁/2 ‖W‖²_F + λ₂/2 ‖W‖²_*, which is what the best C leaves."""
+    """λ₁/2 ‖W‖²_F + λ₂/2 ‖W‖²_*, the penalty with C at its optimum. ‖W‖_* is the nuclear norm."""
 
     def __init__(self, lambda1: float, lambda2: float) -> None:
         self.lambda1, self.lambda2 = lambda1, lambda2
@@ -44,6 +44,8 @@ class Nuclear:
         return (excess @ excess / self.lambda1 + (cut**2 / self.lambda2 if cut else 0)) / 2
 
     def shrink(self, P: np.ndarray, sigma: float) -> np.ndarray:
+        if not self.lambda2:
+            return P / (self.lambda1 + sigma)
         if len(P) > P.shape[1]:
             return self.shrink(P.T, sigma).T
         basis, values = _spectrum(P)

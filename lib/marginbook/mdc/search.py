@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import KFold, check_cv
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from marginbook.mdc import path
 from marginbook.mdc.base import PairClassifier, check_size
@@ -23,6 +22,8 @@ from marginbook.validation import check_choice, check_number, check_weights
 
 
 class _Fold(NamedTuple):
+    """An inner fold: its row numbers, and the binary problems of its training rows."""
+
     train: np.ndarray
     test: np.ndarray
     labels: Labels  # the classes that `train` shows, as their codes among all rows
@@ -34,41 +35,46 @@ class M3MDCCV(PairClassifier):
 
     A *cost* c stands for :math:`\lambda_1 = (1 - s) / c` and :math:`\lambda_2 = s / (c m)`, where
     s is the `coupling` and m the number of pairs. At :math:`\mathbf C = \mathbf I / m` that is the
-    penalty of independent SVMs of cost c. A *width* divides the γ of ``gamma="scale"``.
+    penalty of independent SVMs of cost c. A *width* divides the γ of ``gamma="scale"``. A tie
+    goes to the first kernel, the greatest width and the lowest cost.
 
     Parameters
     ----------
     kernels : sequence of {"linear", "laplacian", "rbf"}, default=("linear", "laplacian")
+        The kernels to try.
     widths : sequence of float, default=(2, 1, 0.5)
-        The linear kernel has none.
+        The widths to try for each non-linear kernel, all positive. A greater width gives a smoother
+        boundary.
     costs : sequence of float, default=(0.2, 1, 5, 25)
-        They suit features in [0, 1]. A tie goes to the first kernel, the greatest width and the
-        lowest cost.
+        The costs to try, all positive. A higher cost fits the training rows more closely. The
+        defaults suit features in [0, 1].
     coupling : float, default=0.5
         The share of the penalty that couples the pairs, below 1. At 0 they are independent SVMs.
     cv : int, splitter or iterable of (train, test), default=3
-        A number gives that many shuffled folds.
+        The inner folds. A number gives that many shuffled folds.
     scoring : {"hamming_score", "exact_match", "sub_exact_match"}, default="hamming_score"
+        The metric whose mean over the inner folds is maximised.
     tol : float, default=1e-3
-        The duality gap of the final fit. The inner fits are rougher.
+        The relative duality gap at which the final fit stops. The inner fits stop at 0.01.
     n_components : int, default=2000
-        A kernel is exact up to this many rows. Beyond, it is approximated on so many random rows.
+        The most training rows on which a kernel's features are built, as for `M3MDC`.
     class_weight : list, dict, "balanced" or None, default=None
-        As for `M3MDC`.
+        The factors of each class's hinge losses, as for `M3MDC`.
     random_state : int, RandomState or None, default=0
-        Shuffles the folds, and picks the rows for a kernel's approximation.
+        The seed of the folds, and of the rows for a kernel's approximation.
 
     Attributes
     ----------
     best_params_ : dict
         The ``kernel``, ``width`` (None if linear) and ``cost`` that were chosen.
     best_score_ : float
-        Their mean score on the inner folds. Having been chosen for it, they flatter it.
+        Their mean score on the inner folds. It is optimistic, since they were chosen by it.
     best_estimator_ : M3MDC
-        Fitted on all the rows. It has the weights, the correlations and the certificate.
+        The chosen model, fitted on all the rows. It has the weights, correlations and duality gap.
     cv_results_ : DataFrame
         Each setting, its ``mean_test_score``, and ``split0_test_score`` and so on.
     classes_ : list of ndarray, or one ndarray if there is one dimension
+        Each dimension's classes, sorted.
 
     Examples
     --------
@@ -105,9 +111,9 @@ class M3MDCCV(PairClassifier):
         self.random_state = random_state
 
     def margins(self, X: Any) -> np.ndarray:
-        """Those of `best_estimator_`."""
-        check_is_fitted(self)
-        return self.best_estimator_.margins(self._check(X, reset=False))
+        """w·x + b of `best_estimator_` for each row and pair, shape (n, m)."""
+        X = self._check(X, reset=False)
+        return self.best_estimator_.margins(X)
 
     def _check_parameters(self) -> None:
         for name in ("kernels", "widths", "costs"):
@@ -122,14 +128,15 @@ class M3MDCCV(PairClassifier):
         self._model()._check_parameters()
 
     def _model(self, **chosen: Any) -> M3MDC:
+        """An unfitted `M3MDC` with these settings, and those that the search passes on."""
         shared = "tol", "n_components", "class_weight", "random_state"
         return M3MDC(**chosen, **{name: getattr(self, name) for name in shared})
 
     def _lambdas(self, cost: float, m: int) -> tuple[float, float]:
+        """The λ₁ and λ₂ of this cost, for m pairs."""
         return (1 - self.coupling) / cost, self.coupling / (cost * max(m, 1))
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        X = self._check(X, reset=True)
         labels, codes = encode_labels(y, X.shape[0], missing=True)
         weights = check_weights(sample_weight, len(codes))
         weights *= label_weights(labels, codes, weights, self.class_weight).any(axis=1)

@@ -13,12 +13,12 @@ import numpy as np
 from sklearn.svm import SVC
 
 from marginbook.compiling import compiled
+from marginbook.mdc.matrices import Array
 
 TOLERANCE = 1e-3  # on the largest violation of the KKT conditions
 STEPS_PER_ROW = 100  # a pair that needs more is left to libsvm, whose shrinking then pays
 
-_compiled = compiled(forceinline=True)
-Array = np.ndarray
+_compiled = compiled(forceinline=True)  # no fastmath: the arithmetic is libsvm's, to the bit
 
 
 class OneVsOneSVM(NamedTuple):
