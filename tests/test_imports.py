@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -69,6 +70,30 @@ def is_allowed(name, path):
     return imported in {importer, *MAY_IMPORT[importer]}
 
 
+def module_of(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    )
+
+
+def import_graph():
+    """For each module of the library, those of its modules that it imports, or imports from."""
+    modules = {module_of(path): path for path in FILES}
+    graph = {}
+    for module, path in modules.items():
+        sources = (name if name in modules else name.rpartition(".")[0] for name in imports(path))
+        graph[module] = modules.keys() & sources
+    return graph
+
+
+def cycle_in(graph):
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return []
+
+
 def output_of(program):
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
@@ -83,6 +108,16 @@ def test_every_part_is_in_the_table():
 def test_a_part_imports_only_what_it_may(part):
     found = [(name, path) for path in FILES if part_of(path) == part for name in imports(path)]
     assert [f"{path.name}: {name}" for name, path in found if not is_allowed(name, path)] == []
+
+
+def test_there_is_no_import_cycle():
+    assert cycle_in(import_graph()) == []
+
+
+def test_a_cycle_would_be_found():
+    graph = import_graph()
+    graph["marginbook.mathtext.latex.tree"].add("marginbook.mathtext.latex.mathml")
+    assert "marginbook.mathtext.latex.tree" in cycle_in(graph)
 
 
 def test_importing_the_estimators_loads_nothing_heavy():

@@ -8,7 +8,6 @@ import pytest
 
 from marginbook import datasets
 from marginbook.mathtext import content_mathml, mathml_faults, parse, split_document
-from marginbook.mathtext.latex.tree import to_mathml
 
 
 def document(short):
@@ -104,7 +103,7 @@ x y
 @pytest.mark.parametrize("line", WRITTEN.strip().splitlines())
 def test_what_is_written(line):
     latex, short = line.split("  ->  ")
-    assert content_mathml(latex) == to_mathml(parse(latex)) == document(short)
+    assert content_mathml(latex) == document(short)
     assert mathml_faults(document(short)) == []
 
 

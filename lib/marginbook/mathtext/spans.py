@@ -1,4 +1,4 @@
-"""Where each subexpression stands in the LaTeX that was typed.
+"""Locate each subexpression of a formula in its LaTeX source.
 
 Trees keep no positions, since that would slow the parser for every formula. Instead, a stretch of
 the LaTeX is the place of a subexpression if it parses to the same tree.
@@ -17,11 +17,11 @@ _OPENS = re.compile(r"[{(\[]|\\(?:\{|left[^a-zA-Z])")
 _CLOSES = re.compile(r"[})\]]|\\(?:\}|right[^a-zA-Z])")
 _SPELLS = re.compile(r"\\(?:text|math|operatorname|[mh]box|begin|end|tag|label|bf$|rm$|Bbb)")
 _JOINS = set("^_=<>,;&+*/")
-_LONGEST, _MOST = 40, 400  # pieces in a subexpression, and in a formula, that are looked for
+_LONGEST, _MOST = 40, 400  # the most pieces in a subexpression, and in a formula, to be searched
 
 
 def subexpression_spans(latex: str, tree: Node) -> dict[Node, list[Span]]:
-    """The places of each node of a formula's tree. One that is not found gets its parent's.
+    """Map each node of a formula's tree to its spans. One that is not found gets its parent's.
 
     Examples
     --------
@@ -42,12 +42,15 @@ def subexpression_spans(latex: str, tree: Node) -> dict[Node, list[Span]]:
 
 
 def _stretches(latex: str) -> Iterator[Span]:
-    """The runs of pieces whose brackets pair up, but for the letters inside a name or a text."""
+    r"""Yield the spans that may be subexpressions: runs of pieces whose brackets balance.
+
+    None starts inside the argument of a command such as ``\text`` or ``\mathrm``.
+    """
     pieces = [*_PIECE.finditer(latex)]
     if len(pieces) > _MOST:
         return
     steps = [bool(_OPENS.match(piece[0])) - bool(_CLOSES.match(piece[0])) for piece in pieces]
-    inside = 0  # how deep in the argument of a command that spells
+    inside = 0  # the depth of braces inside such an argument
     for first, piece in enumerate(pieces):
         if inside or first and _SPELLS.match(pieces[first - 1][0]):
             inside = max(inside + steps[first], 0)

@@ -1,11 +1,8 @@
 """Separate a document's prose from its formulas."""
 
 import re
-import warnings
 
-from latex2mathml.symbols_parser import SYMBOLS
-
-from marginbook.mathtext.latex.symbols import word_set
+from marginbook.mathtext.latex.tokens import restore_backslashes
 
 _DISPLAYS = "equation|align|aligned|alignat|flalign|gather|multline|eqnarray|displaymath|math"
 _TABLES = "split|array|cases|[pbBvV]?matrix"
@@ -14,35 +11,14 @@ _MARK = re.compile(
 )
 _CLOSERS = {"\\(": "\\)", "\\[": "\\]", "$$": "$$", "<code>": "</code>", "<pre>": "</pre>"}
 _BREAK = re.compile(r"\n[ \t\r]*\n")
-_INLINE = re.compile(r"\\(?:text[a-z]*|[mh]box|tag)\s*\{[^{}$]*+(?:\$[^$]++\$[^{}$]*+)++\}|\\.|\$")
+#: A dollar, or something that hides one: a \text{...} with formulas in it, or an escape.
+_INLINE = re.compile(
+    r"\\(?:text[a-z]*|[mh]box|tag)\s*\{[^{}$]*+(?:\$[^$]++\$[^{}$]*+)++\}|\\[\\$]|\$"
+)
 _PRICE = re.compile(r"\d[\d,.]*+(?:[kKM]|bn)?(?:[-–/]$|[\s,.;:!?)/])")
 _WORD = re.compile(r"(?<![\\\w{])[A-Za-z]{2,}")
 _TEX = re.compile(r"[\\^_={]")
 _MATH = re.compile(r"[\\^_={+<>|]|\b(?:mod|sin|cos|tan|log|ln|exp|choose)\b")
-
-_ESCAPES = {"\a": "a", "\b": "b", "\f": "f", "\v": "v", "\t": "t", "\r": "r", "\n": "n"}
-_EATEN = re.compile(r"[\a\b\f\v\t\r][a-zA-Z]+|\n(?:abla|eq|otin|mid)(?![a-zA-Z])")
-_COMMANDS = word_set(
-    """arccos arcsin arctan arg bar begin bf big bigg binom bmod boldsymbol boxed frac frak right rm
-    tag tan tanh text textbf textit textrm tfrac tilde vec"""
-)
-
-
-def restore_backslashes(latex: str) -> str:
-    r"""Undo what Python does to ``"\frac"`` typed without ``r``, and warn about it."""
-
-    def restore(match: re.Match[str]) -> str:
-        control, command = match[0][0], "\\" + _ESCAPES[match[0][0]] + match[0][1:]
-        if command not in SYMBOLS and command[1:] not in _COMMANDS:
-            return match[0]
-        warnings.warn(
-            f"the formula has the control character \\{command[1]} (U+{ord(control):04X}) where "
-            f'{command[:20]} was probably meant, and is read that way; write LaTeX as r"..."',
-            stacklevel=4,
-        )
-        return command
-
-    return latex if latex.isprintable() else _EATEN.sub(restore, latex)
 
 
 def split_document(text: str) -> tuple[str, list[str]]:
@@ -73,7 +49,7 @@ def split_document(text: str) -> tuple[str, list[str]]:
 
 
 def split_stretches(text: str) -> tuple[list[str], list[str]]:
-    """The stretches of prose, and the formulas that stand between them."""
+    """Split a document into the stretches of prose, and the formulas that stand between them."""
     text, places = find_formulas(text)
     starts = [0, *(after for *_, after in places)]
     stretches = [text[start : place[0]] for start, place in zip(starts, places, strict=False)]
@@ -82,19 +58,23 @@ def split_stretches(text: str) -> tuple[list[str], list[str]]:
 
 
 def find_formulas(text: str) -> tuple[str, list[tuple[int, int, int, int]]]:
-    """The text as it is read, and where each formula's opener, LaTeX and closer start and end."""
+    r"""Locate the formulas of a document.
+
+    Returns the text, with any ``\begin`` that lost its backslash restored, and four offsets into
+    it for each formula: the opener's start, the LaTeX's start and end, and the closer's end.
+    """
     if not isinstance(text, str):
         raise ValueError(f"a document must be a string, not {type(text).__name__}")
     if "\begin{" in text:
         text = text.replace("\begin{", restore_backslashes("\begin{"))
     places = []
-    unclosed: dict[str, int] = {}  # how far each closer is known to be missing: never search twice
+    unclosed: dict[str, int] = {}  # how far each closer is known to be missing, to search once
     position = 0
     while mark := _MARK.search(text, position):
         opener, position = mark[0], mark.end()
         if opener == "$":
             closer, end = "$", _inline_end(text, position)
-        elif opener in ("\\\\", "\\$", "\\`"):
+        elif opener in ("\\\\", "\\$", "\\`"):  # an escape
             continue
         else:
             closer = f"\\end{{{mark[1]}}}" if mark[1] else _CLOSERS.get(opener, opener)
@@ -107,7 +87,7 @@ def find_formulas(text: str) -> tuple[str, list[tuple[int, int, int, int]]]:
                 unclosed[closer], end = last, -1
         if end < 0:
             continue
-        if opener[0] in "`<":
+        if opener[0] in "`<":  # code
             # A lone backtick is often a quotation mark, so inline code ends with its paragraph.
             if opener not in ("`", "``") or not _is_quotation(text[position:end]):
                 position = end + len(closer)
@@ -119,14 +99,18 @@ def find_formulas(text: str) -> tuple[str, list[tuple[int, int, int, int]]]:
 
 
 def _is_quotation(span: str) -> bool:
+    """Whether the text between two backticks is quoted prose, and not code."""
     return bool(
         _BREAK.search(span) or re.search(r"\w(?:''|[.,]?'\s)", span) and "'" not in span[:1]
     )
 
 
 def _forgotten(text: str, start: int, end: int, opener: str) -> int:
-    """0 if the closer at `end` is that of the opener before `start`, and otherwise a place up to
-    which such openers were left unclosed."""
+    """Detect an opener that was never closed, though a closer follows in a later paragraph.
+
+    The opener ends at `start`, and the closer is at `end`. Returns 0 if they are a pair, and
+    otherwise the offset up to which openers of this kind count as unclosed.
+    """
     if not (blank := _BREAK.search(text, start, end)):
         return 0
     paragraphs = re.split(r"(?<=\n)[ \t\r]*\n", text[blank.end() : end])
@@ -135,8 +119,8 @@ def _forgotten(text: str, start: int, end: int, opener: str) -> int:
         return max((m.start() for m in marks.finditer(text, blank.end(), end) if m[1]), default=0)
     if any(map(_is_prose, paragraphs)):
         return end
-    # Dollars open and close alike. If those of the closer's paragraph pair up, it is not ours,
-    # unless what the first pair would hold is the prose between two formulas.
+    # Dollars open and close alike. If those of the closer's paragraph pair up, it opens a formula
+    # of its own, unless that formula would be just the prose between two others.
     stop = _BREAK.search(text, end)
     found = [m for m in marks.finditer(text, end, stop.start() if stop else len(text)) if m[1]]
     if len(found) % 2:
@@ -146,13 +130,16 @@ def _forgotten(text: str, start: int, end: int, opener: str) -> int:
 
 
 def _is_prose(span: str) -> bool:
-    """Whether, inline formulas aside, it has a word and no mathematics, or starts as a sentence."""
+    """Whether a span reads as prose, leaving aside its inline formulas.
+
+    It does if it has a word and no mathematics, or three words before any mathematics.
+    """
     start, *rest = _MATH.split(re.sub(r"\$[^$]+\$|\\\([^()]*\\\)", " ", span), maxsplit=1)
     return len(re.findall(r"[^\W\d]{2}[,.:;?!]?\s", start)) > (2 if rest else 0)
 
 
 def _inline_end(text: str, start: int) -> int:
-    """Where the formula that a single dollar opens is closed, or -1 if it opens none."""
+    """Return the offset of the dollar that closes the one before `start`, or -1 if none does."""
     end = next((m.start() for m in _INLINE.finditer(text, start) if m[0] == "$"), -1)
     if end < 0 or _forgotten(text, start, end, "$"):
         return -1
@@ -161,11 +148,11 @@ def _inline_end(text: str, start: int) -> int:
         return -1 if _PRICE.match(body) and body[-1] == " " and _is_prose(body) else end
     words = len(_WORD.findall(body))
     if text[start - 2 : start - 1].isdigit() and not body[0].isalnum() and words:
-        return -1  # a price with its sign behind it
-    # With no sign of TeX in between, the closing dollar may really open something of its own.
+        return -1  # a price such as 10$
+    # With no sign of TeX in between, the second dollar may start a price or the next formula.
     opens_next = after.isdigit() or (body[-1].isspace() and (after.isalpha() or after == "\\"))
     if _PRICE.match(body) and (after.isdigit() and not body[-1].isalnum() or words):
         if _is_prose(body) and (words > 1 or re.search(r"\s\d[\d,.]*+[kKM]?$", body)):
-            return -1  # or it may stand behind another price
+            return -1  # two prices, as in: a $5 bill and a 10$ bill
         return -1 if opens_next or not body[-1].isalnum() and body[-1] != ")" else end
     return -1 if words and (_BREAK.search(body) or words > 1 and opens_next) else end

@@ -1,4 +1,4 @@
-"""Share a score out among a document's words and subformulas, and show it on the document."""
+"""Attribute a score to a document's words and subformulas, and show it on the document."""
 
 import html
 from collections.abc import Iterator, Sequence
@@ -13,9 +13,9 @@ import scipy.sparse as sp
 from marginbook import mathtext
 from marginbook.mathtext.hashing import hashes
 from marginbook.mathtext.kinds import check_kinds, features_with_nodes
-from marginbook.mathtext.latex.tokens import encodable
+from marginbook.mathtext.latex.tokens import encodable, restore_backslashes
 from marginbook.mathtext.spans import subexpression_spans
-from marginbook.mathtext.split import find_formulas, restore_backslashes
+from marginbook.mathtext.split import find_formulas
 from marginbook.topics.views import VIEWS, WORD, columns_of, with_pairs
 from marginbook.validation import check_count
 
@@ -26,7 +26,11 @@ _FULL = 0.3  # the weight that gets the deepest shade. It is fixed, so that two 
 def weighed_terms(
     document: str, kinds: Sequence[str], row: sp.csr_matrix, weights: np.ndarray
 ) -> pd.DataFrame:
-    """Each occurrence of a term, with its equal share of the weight of its entry in `row`."""
+    """Tabulate each occurrence of a term in the document, with its contribution to a score.
+
+    `weights` has the contribution of each stored entry of `row`. All the occurrences that are
+    hashed to an entry share it equally.
+    """
     (prose, formulas), width = mathtext.split_document(document), row.shape[1] // 2
     words, sources = with_pairs(WORD.findall(prose.lower())), dict[str, str]()
     for formula in reversed(formulas):
@@ -45,7 +49,7 @@ def weighed_terms(
 
 
 def ranked(terms: pd.DataFrame, n: int | None) -> pd.DataFrame:
-    """The `n` words and subexpressions of the greatest weight, for or against."""
+    """Sum the weights by word or subexpression, and keep the `n` of greatest magnitude."""
     found = terms.groupby(["view", "evidence"], as_index=False)["weight"].sum()
     found = found[found["weight"] != 0]
     found = found.sort_values("weight", key=lambda w: -w.abs().round(12), kind="stable")
@@ -64,6 +68,7 @@ class Explanation(pd.DataFrame):
     def of(
         cls, document: str, kinds: Sequence[str], terms: pd.DataFrame, tag: Any, probability: float
     ) -> "Explanation":
+        """Build the explanation of one tag from the table that `weighed_terms` gives."""
         made = cls(ranked(terms, None))
         made.tag, made.probability, made.document = tag, probability, document
         made._kinds = check_kinds(kinds)
@@ -81,7 +86,9 @@ class Explanation(pd.DataFrame):
             prose[before:after] = " " * (after - before)
             for a, b, weight in self._subformulas(text[start:end]):
                 shades[start + a : start + b] += weight
-        at = [i for i, letter in enumerate(prose) for _ in letter.lower()]  # İ gives two
+        at = [
+            i for i, letter in enumerate(prose) for _ in letter.lower()
+        ]  # İ lowers to two letters
         found = WORD.finditer("".join(prose).lower())
         words = [(word[0], slice(at[word.start()], at[word.end() - 1] + 1)) for word in found]
         for terms in [*zip(words), *pairwise(words)]:
@@ -91,7 +98,7 @@ class Explanation(pd.DataFrame):
         return shades
 
     def _subformulas(self, typed: str) -> Iterator[tuple[int, int, float]]:
-        """Each feature's weight, shared among the places of the subexpression that gives it."""
+        """Yield (start, end, weight) for each feature and each span of the LaTeX that gives it."""
         if not (latex := restore_backslashes(typed).strip()):
             return
         tree = mathtext.parse(latex)
@@ -129,6 +136,7 @@ class Explanation(pd.DataFrame):
 
 
 def _shaded(text: str, weight: float) -> str:
+    """Escape the text as HTML, on a background whose colour shows the weight's sign and size."""
     if not weight:
         return html.escape(text)
     depth = 0.55 * min(abs(weight) / _FULL, 1) ** 0.7

@@ -3,6 +3,10 @@
 A tree keeps what was written: the sum over n ≤ x has a condition and names no variable. MathML
 wants the variable in a ``bvar``, so it is inferred here. Scripts that no qualifier can express
 stay scripts, on the operator.
+
+The nodes made here have three further kinds, which only the XML writer sees: an ``element`` is
+written with its label as its tag, a ``scope`` is an element that binds variables, and ``markup``
+is literal XML.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,19 +23,19 @@ QUALIFIERS = frozenset({"bvar", "lowlimit", "uplimit", "condition", "degree", "l
 
 
 def element(tag: str, *children: Node) -> Node:
-    """An element that is written as it stands. The tag may have attributes."""
+    """Make a node that is written as this XML element. The tag may have attributes."""
     return Node("element", tag, children)
 
 
 def scripted(name: str, below: Sequence[Node], above: Node | None, *operands: Node) -> Node:
-    """An operator that carries its scripts, applied to the operands if there are any."""
+    """Write an operator with a subscript and superscript, applied to the operands if any."""
     head = apply("subscript", symbol(name), _listed(below)) if below else symbol(name)
     head = apply("superscript", head, above) if above else head
     return element("apply", head, *operands) if operands else head
 
 
 def qualified(name: str, children: tuple[Node, ...]) -> Node:
-    """An operator whose children start with qualifiers."""
+    """Rewrite an operator whose children start with qualifiers, in a form that MathML allows."""
     qualifiers = [child for child in children if is_a(child, *QUALIFIERS)]
     operands = [child for child in children if not is_a(child, *QUALIFIERS)]
     first = qualifiers[0]
@@ -48,6 +52,7 @@ def qualified(name: str, children: tuple[Node, ...]) -> Node:
 
 
 def _derivative(name: str, bvars: list[tuple[Node, ...]], operands: list[Node]) -> Node:
+    """Rewrite a derivative, given each variable with its degree, if it has one."""
     if len(operands) != 1 or not all(_is_variable(bvar[0]) for bvar in bvars):
         below = [apply("power", x, *rest[0].children) if rest else x for x, *rest in bvars]
         return scripted(name, below, None, *operands)
@@ -56,6 +61,7 @@ def _derivative(name: str, bvars: list[tuple[Node, ...]], operands: list[Node]) 
 
 
 def _big(name: str, qualifiers: list[Node], operands: list[Node]) -> Node:
+    """Rewrite a big operator or quantifier with bound variables, or failing that with scripts."""
     bound = [node.children[0] for node in qualifiers if node.label == "bvar"]
     given = {node.label: node.children[0] for node in qualifiers}
     low, high, condition = (given.get(tag) for tag in ("lowlimit", "uplimit", "condition"))
@@ -64,9 +70,8 @@ def _big(name: str, qualifiers: list[Node], operands: list[Node]) -> Node:
         condition, low = apply(relation, bound.pop(), low), None  # |z| = 1, or (x, y) → (0, 0)
     elif condition and is_a(condition, "list") and not (integral or _is_statement(condition)):
         bound, condition = [condition], None  # as in the sum over i, j
-    if (
-        integral and operands and (high and not low or not all(map(_is_variable, bound)))
-    ):  # as in dμ(x)
+    # Differentials that no bvar can express, as in dμ(x), go back into the integrand.
+    if integral and operands and (high and not low or not all(map(_is_variable, bound))):
         operands, bound = [product([*operands, *(Node("call", "d", (x,)) for x in bound)])], []
     variables = [x for node in bound for x in _members(node)]
     domain = [element(tag, x) for tag, x in (("lowlimit", low), ("uplimit", high)) if x]
@@ -85,7 +90,7 @@ def _big(name: str, qualifiers: list[Node], operands: list[Node]) -> Node:
 
 
 def set_builder(subject: Node, condition: Node) -> Node:
-    """{x ∈ A : P} as its bound variables, their condition, and the form of a member."""
+    """Rewrite {x ∈ A : P} as its bound variables, their condition, and the form of a member."""
     member, conditions = subject, [condition]
     if is_a(subject, *STATEMENTS) and len(subject.children) == 2:
         member, conditions = subject.children[0], [subject, condition]
@@ -96,18 +101,19 @@ def set_builder(subject: Node, condition: Node) -> Node:
     elif not variables:
         mentioned = {*condition.walk()}
         variables = [x for x in _variables(member) if x in mentioned]
-    # Such a member is written twice, which must not happen again inside it.
+    # The x of x ∈ A is written twice, so sets nested in it would grow exponentially.
     if not variables or member is not subject and any(is_a(node, "set") for node in inside):
         return apply("set-builder", subject, condition)
     return Node("scope", "set", (*_bvars(variables), _condition(*conditions), member))
 
 
 def _bvars(variables: Iterable[Node]) -> list[Node]:
+    """Make a ``bvar`` for each distinct variable."""
     return [element("bvar", x) for x in dict.fromkeys(variables)]
 
 
 def _condition(*statements: Node) -> Node:
-    """Statements that are listed must all hold."""
+    """Make a ``condition`` that is the conjunction of the statements, and of any that they list."""
     parts: list[Node] = []
     for node in statements:
         listed = is_a(node, "list", "lines") and all(map(_is_statement, node.children))
@@ -124,24 +130,26 @@ def _members(node: Node) -> tuple[Node, ...]:
 
 
 def _is_variable(node: Node) -> bool:
-    """Whether it is a letter, with any scripts and accents."""
+    """Whether the node is a letter, with any scripts and accents."""
     while node.kind == "apply" and node.label in _ON_VARIABLES:
         node = node.children[0]
     return node.kind == "ci"
 
 
 def _is_plain(node: Node) -> bool:
-    """Whether it is a variable such as x or xᵢ, and no power of one."""
+    """Whether the node is a variable such as x or xᵢ, and not a power of one."""
     return _is_variable(node) and not is_a(node, "power", "superscript")
 
 
 def _is_statement(node: Node) -> bool:
+    """Whether the node is a relation or a logical formula, or a list that has one."""
     if is_a(node, "list", "lines"):
         return any(map(_is_statement, node.children))
     return is_a(node, *STATEMENTS, *_JOINED) or node.kind == "apply" and node.label[:3] == "not"
 
 
 def _variables(node: Node) -> list[Node]:
+    """List the variables of an expression, leaving out the f of f(x)."""
     if _is_plain(node):
         return [node]
     operands = node.children[1:] if node.kind == "call" and not node.label else node.children
@@ -149,7 +157,7 @@ def _variables(node: Node) -> list[Node]:
 
 
 def _constrained(statement: Node) -> list[Node]:
-    """The variables that a statement is about: those between its bounds, or else on its left."""
+    """List the variables that a statement constrains: between its bounds, or else on its left."""
     if is_a(statement, *_JOINED):
         return [x for part in statement.children for x in _constrained(part)]
     if not _is_statement(statement):
@@ -160,7 +168,7 @@ def _constrained(statement: Node) -> list[Node]:
 
 
 def _used(variables: list[Node], operands: list[Node]) -> list[Node]:
-    """Those of the variables that occur in the operands, or all if none does."""
+    """Keep the variables that occur in the operands, or all of them if none does."""
     if len(variables) < 2:
         return variables
     occurring = {node for operand in operands for node in operand.walk()}

@@ -1,56 +1,54 @@
-"""Pair brackets and bars, and settle the punctuation of a row, before any operator is read.
+"""Pair the brackets and bars of a row, and resolve its punctuation, before any operator is read.
 
-A matched pair becomes one token, ``("group", (opener, closer, row))``.
+A matched pair, with what it encloses, becomes one token of the kind ``"group"``.
 """
 
-from marginbook.mathtext.latex.symbols import COMMA, LEVEL, RELATION, SIGNS
+from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex import tokens as tok
 from marginbook.mathtext.latex.tokens import Row, Token
 from marginbook.mathtext.latex.tree import symbol
 
+#: The closers that each opener accepts.
 _MATCHES = {"(": ")]", "[": "])", "]": "]", "{": "}", "⟨": "⟩", "⌊": "⌋", "⌈": "⌉", "<": "⟩"}
 _MATCHES |= {"|": "|", "‖": "‖"}
 _EXPECTS_OPERAND = frozenset({"infix", "prefix", "big", "name", "text", "break", "tight"})
-_PUNCTUATION = [("infix", name) for name in ("times", "list", "lines", "colon")]
-_LT, _GT, _COMMA, _MID = ("infix", "lt"), ("infix", "gt"), ("infix", "list"), ("infix", "factorof")
-_DOTS = ("atom", symbol("ldots"))
-_CONTINUED = (_COMMA, ("infix", "plus"))
-_BRACKETS = frozenset({"open", "close"})
+_STOPS = (tok.TIMES, tok.COMMA)  # a full stop is lexed as a product's dot
+_PUNCTUATION = (*_STOPS, tok.LINES, tok.COLON)
+_CONTINUED = (tok.COMMA, tok.PLUS)
+_MODULO, _PARALLEL = tok.shared("infix", "modulo"), tok.shared("infix", "parallel")
+_QUESTION_MARK = symbol("unknown")
 
 
 def prepare(row: Row) -> Row:
-    """The row with its brackets paired, its line breaks settled and (mod n) opened up."""
-    kinds = {token[0] for token in row}
-    if "open" in kinds or "close" in kinds or _GT in row:
+    """Pair a row's brackets and bars, resolve its line breaks, and unwrap any (mod n)."""
+    kinds = {token.kind for token in row}
+    if "open" in kinds or "close" in kinds or tok.GT in row:
         row = pair_brackets(row)
-        kinds = {token[0] for token in row}
-    if "bar" not in kinds and row and row[0] == _MID:  # \mid x \mid
-        row, kinds = [("bar", "|") if token == _MID else token for token in row], kinds | {"bar"}
+        kinds = {token.kind for token in row}
+    if "bar" not in kinds and row and row[0] is tok.MID:  # \mid x \mid
+        row, kinds = [tok.shared("bar", "|") if t is tok.MID else t for t in row], kinds | {"bar"}
     if "bar" in kinds:
         row = pair_bars(row)
     if "break" in kinds:
         row = settle_breaks(row)
-    if "group" in kinds:
-        row = [part for token in row for part in (token[1][2] if _is_modulus(token) else (token,))]
-    return mend_lists(row) if _COMMA in row or _DOTS in row else row
-
-
-def _is_modulus(token: Token) -> bool:
-    return token[0] == "group" and token[1][0] == "(" and token[1][2][:1] == [("infix", "modulo")]
+    if "group" in kinds:  # a ≡ b (mod n)
+        row = [x for t in row for x in (t.row if t.opener == "(" and _MODULO in t.row[:1] else [t])]
+    return mend_lists(row) if tok.COMMA in row or tok.DOTS in row else row
 
 
 def mend_lists(row: Row) -> Row:
     """Supply the comma that ``a, … b`` leaves out, and drop the spare one of ``a, and b``."""
     out: Row = []
-    for i, token in enumerate(row):
-        before: Token = out[-1] if out else ("infix", "")
-        after = row[i + 1] if i + 1 < len(row) else ("infix", "")
-        if token == _DOTS and before in _CONTINUED and after[0] in ("atom", "group", "layout"):
-            out += [token, before]
-        elif token == _DOTS and after in _CONTINUED and before[0] not in ("infix", "text"):
-            out += [after, token]
-        elif token == _DOTS and before[0] == "atom" and "." in before[1].label:
-            continue  # 3.14… is one number
-        elif token != _COMMA or after[1] not in ("and", "or", "implies", "iff", "modulo"):
+    for token, after in zip(row, [*row[1:], tok.END], strict=True):
+        if token is tok.DOTS and out:
+            before = out[-1]
+            if before in _CONTINUED and after.kind in ("atom", "group", "layout"):  # a, … b
+                out += [token, before]
+            elif after in _CONTINUED and before.kind not in ("infix", "text"):  # a …, b
+                out += [after, token]
+            elif before.kind != "atom" or "." not in before.node.label:  # 3.14… is one number
+                out.append(token)
+        elif token is not tok.COMMA or after.name not in ("and", "or", "implies", "iff", "modulo"):
             out.append(token)
     return out
 
@@ -60,53 +58,61 @@ def pair_brackets(row: Row) -> Row:
     stack: list[tuple[str, Row]] = []
     out: Row = []
     opener = ""
-    angles = _LT in row and _GT in row
+    angles = tok.LT in row and tok.GT in row
     for i, token in enumerate(row):
-        kind, value = token
-        if angles and token == _LT and _wants_operand(out):
-            kind, value = "open", "<"
-        elif opener == "<" and token == _GT:
-            kind, value = "close", "⟩"
-        elif kind not in _BRACKETS:
+        if token.kind == "open" or token.kind == "close":
+            kind, bracket = token.kind, token.name
+        elif angles and token is tok.LT and _wants_operand(out):  # the < of <x, y>
+            kind, bracket = "open", "<"
+        elif opener == "<" and token is tok.GT:  # and its >
+            kind, bracket = "close", "⟩"
+        else:
             out.append(token)
             continue
-        if kind == "close" and value in _MATCHES.get(opener, ""):
-            closer = value
-        elif value == "[" and opener in ("[", "]") and _ends_interval(out, row[i + 1 : i + 2]):
-            closer = ")"
-        elif kind == "open" or value == "]" and _wants_operand(out):  # as in ]0, 1[
+        if kind == "close" and bracket in _MATCHES.get(opener, ""):  # (a), [0, 1)
+            closer = bracket
+        elif bracket == "[" and opener in ("[", "]") and _ends_interval(out, row[i + 1 : i + 2]):
+            closer = ")"  # [0, 1[
+        elif kind == "open" or bracket == "]" and _wants_operand(out):  # (, or the ] of ]0, 1[
             stack.append((opener, out))
-            opener, out = value, []
+            opener, out = bracket, []
             continue
         else:
-            out.append(("bar", value) if value in "|‖" else ("error", "unbalanced"))
+            out.append(_unpaired(bracket))
             continue
-        group = ("group", ({"]": "(", "<": "⟨"}.get(opener, opener), closer, out))
+        opener = {"]": "(", "<": "⟨"}.get(opener, opener)
+        group = Token("group", opener=opener, row=out, closer=closer)
         opener, out = stack.pop()
         out.append(group)
     tail: list[Row] = []
-    while stack:
-        if opener == "{" and out and (out[0][0] == "table" or ("break", "") in out):
-            out = [("group", ("{", "", out))]  # the lone brace of a system of equations
+    while stack:  # openers that were never closed
+        if opener == "{" and out and (out[0].kind == "table" or tok.NEW_LINE in out):
+            tail.append([Token("group", opener="{", row=out)])  # a system of equations
         else:
-            out = [("bar", opener) if opener in "|‖" else ("error", "unbalanced"), *out]
-        tail.append(out)
+            tail.append([_unpaired(opener), *out])
         opener, out = stack.pop()
-    return out + [token for part in reversed(tail) for token in part]
+    return out + [token for part in reversed(tail) for token in part] if tail else out
+
+
+def _unpaired(bracket: str) -> Token:
+    """Return the token for a bracket without a partner: an error, unless it can be a plain bar."""
+    return tok.shared("bar", bracket) if bracket in "|‖" else tok.UNBALANCED
 
 
 def _wants_operand(row: Row) -> bool:
-    return not row or row[-1][0] in _EXPECTS_OPERAND
+    """Whether an operand must come next: the row is empty, or ends in an operator or in words."""
+    return not row or row[-1].kind in _EXPECTS_OPERAND
 
 
 def _ends_interval(inside: Row, following: Row) -> bool:
-    ends = not following or following[0][0] in ("infix", "close", "text", "break")
-    return ends and len(inside) < 30 and _COMMA in inside and not _wants_operand(inside)
+    """Whether a [ between these rows closes an interval, as in [0, 1[."""
+    ends = not following or following[0].kind in ("infix", "close", "text", "break")
+    return ends and len(inside) < 30 and tok.COMMA in inside and not _wants_operand(inside)
 
 
 def pair_bars(row: Row) -> Row:
     """Decide for each bar whether it opens, closes, restricts or divides."""
-    places = [i for i, token in enumerate(row) if token[0] == "bar"]
+    places = [i for i, token in enumerate(row) if token.kind == "bar"]
     later = {place: places[n + 1 : n + 4] for n, place in enumerate(places)}
     stack: list[tuple[str, Row]] = []
     out: Row = []
@@ -114,23 +120,23 @@ def pair_bars(row: Row) -> Row:
         if i not in later:
             out.append(token)
             continue
-        bar, operand_due = token[1], _wants_operand(out)
-        placeholder = len(out) == 1 and out[0][0] == "infix"  # as in |·|
-        if stack and stack[-1][0] == bar and (placeholder or not operand_due):
+        bar, operand_due = token.name, _wants_operand(out)
+        placeholder = len(out) == 1 and out[0].kind == "infix"  # as in |·|
+        if stack and stack[-1][0] == bar and (placeholder or not operand_due):  # the end of |x|
             inside, out = out, stack.pop()[1]
-            if len(inside) == 1 and inside[0][0] == "group" and inside[0][1][0] == bar == "|":
-                bar, inside = "‖", inside[0][1][2]
-            out.append(("group", (bar, bar, inside)))
-        elif row[i + 1 : i + 2] and row[i + 1][0] in ("sub", "sup") and out:
-            out.append(("postfix", "restrict"))
-        elif later[i] and (operand_due or _opens(row, i, later[i])):
+            if len(inside) == 1 and inside[0].opener == bar == "|":  # ||x||
+                bar, inside = "‖", inside[0].row
+            out.append(Token("group", opener=bar, row=inside, closer=bar))
+        elif i + 1 < len(row) and row[i + 1].kind in ("sub", "sup") and out:  # f|_A
+            out.append(tok.shared("postfix", "restrict"))
+        elif later[i] and (operand_due or _opens(row, i, later[i])):  # the start of |x|
             stack.append((bar, out))
             out = []
-        elif out and out[-1] == _MID and row[i - 1][0] == "bar":
-            out[-1] = ("infix", "parallel")
-        else:
-            out.append(_MID if bar == "|" else ("infix", "parallel"))
-    unclosed = [token for _, part in stack for token in (*part, ("error", "unbalanced"))]
+        elif out and out[-1] is tok.MID and row[i - 1].kind == "bar":  # a||b
+            out[-1] = _PARALLEL
+        else:  # a|b, a‖b
+            out.append(tok.MID if bar == "|" else _PARALLEL)
+    unclosed = [token for _, part in stack for token in (*part, tok.UNBALANCED)]
     return unclosed + out
 
 
@@ -139,50 +145,49 @@ def _opens(row: Row, place: int, later: list[int]) -> bool:
     inside = row[place + 1 : later[0]]
     if not inside:
         return len(later) == 3
-    loose = any(kind == "text" or is_loose((kind, value)) for kind, value in inside)
-    return not loose and not _wants_operand(inside)
+    return not any(t.kind == "text" or is_loose(t) for t in inside) and not _wants_operand(inside)
 
 
 def is_loose(token: Token) -> bool:
-    """Whether the token is a relation, or an operator that binds more loosely still."""
-    return token[0] == "infix" and LEVEL.get(token[1], RELATION) <= RELATION
+    """Whether the token is a relation, or an operator of lower precedence."""
+    return token.kind == "infix" and sym.LEVEL.get(token.name, sym.RELATION) <= sym.RELATION
 
 
 def settle_breaks(row: Row) -> Row:
-    """A new line or a wide space separates two statements, unless an operator joins them."""
+    """Turn each new line or wide space into a separator of statements, or else drop it."""
     out: Row = []
     for i, token in enumerate(row):
-        if token[0] != "break":
+        if token.kind != "break":
             out.append(token)
             continue
-        if not out or i + 1 == len(row) or row[i + 1][0] == "break":
+        if not out or i + 1 == len(row) or row[i + 1].kind == "break":
             continue
-        (kind, value), last = row[i + 1], out[-1]
-        if kind == "infix" and last == row[i + 1] and value != "minus":
-            out.pop()  # the operator is repeated on the new line
-        elif last in _PUNCTUATION[:2] and not token[1] and kind != "infix":
-            out[-1] = ("infix", "lines")
-        elif kind == "infix" and (value not in SIGNS or not _is_statement(row, i + 1)):
-            if last in _PUNCTUATION[:2] and value not in SIGNS:
+        last, after, new_line = out[-1], row[i + 1], token is tok.NEW_LINE
+        if after.kind == "infix" and last is after and after is not tok.MINUS:  # a + \\ + b
+            out.pop()
+        elif last in _STOPS and new_line and after.kind != "infix":  # a = 1, \\ b = 2
+            out[-1] = tok.LINES
+        elif after.kind == "infix" and (after not in tok.SIGNS or not _is_statement(row, i + 1)):
+            if last in _STOPS and after not in tok.SIGNS:  # a, \\ = b
                 out.pop()
-        elif not _wants_operand(out) and (not token[1] or kind not in ("text", "word", "tight")):
-            out.append(("infix", "lines"))
+        elif not _wants_operand(out) and (new_line or after.kind not in ("text", "word", "tight")):
+            out.append(tok.LINES)  # a = 1 \quad b = 2
     return out
 
 
 def _is_statement(row: Row, start: int) -> bool:
     """Whether the line that starts here has a relation of its own."""
     for i in range(start, len(row)):
-        if row[i][0] == "break" or is_loose(row[i]):
-            return row[i][0] == "infix" and LEVEL.get(row[i][1], RELATION) > COMMA
+        if row[i].kind == "break" or is_loose(row[i]):
+            return row[i].kind == "infix" and sym.LEVEL.get(row[i].name, sym.RELATION) > sym.COMMA
     return False
 
 
 def trim(row: Row) -> Row:
-    """Drop the punctuation of the sentence around a formula."""
+    """Drop the sentence's punctuation from the end of a formula."""
     end = len(row)
-    while end > 1 and row[end - 1] in _PUNCTUATION and row[end - 2] != _COMMA:
+    while end > 1 and row[end - 1] in _PUNCTUATION and row[end - 2] is not tok.COMMA:
         end -= 1
-    while end > 1 and row[end - 1][1] == symbol("unknown") and row[end - 2][0] != "infix":
+    while end > 1 and row[end - 1].node == _QUESTION_MARK and row[end - 2].kind != "infix":
         end -= 1
     return row[:end]

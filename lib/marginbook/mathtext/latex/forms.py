@@ -1,4 +1,4 @@
-"""What notations mean: the tree for a pair of brackets, a script, a big operator or a fraction."""
+"""Build the tree for each notation: brackets, scripts, calls, fractions and big operators."""
 
 import re
 import unicodedata
@@ -12,9 +12,9 @@ _FENCES = {"⌊": "floor", "⌈": "ceiling", "|": "abs", "‖": "norm"}
 _INTERVALS = {"[]": "interval-closed", "[)": "interval-closed-open", "(]": "interval-open-closed"}
 STATEMENTS = {name for name, level in sym.LEVEL.items() if sym.COLON <= level <= sym.RELATION}
 STATEMENTS |= {"chain", "map"}
-#: A subscript such as loc, new or dR, which is a label. Those such as abc or uvw are indices.
+#: Letters in a subscript that are a label, as loc, new and dR are, and not indices, as abc are.
 _LABEL = re.compile("(?![a-h]+$|[u-z]+$)(?=.*[aeouy])[a-z]{3,}|[A-Z]{3,}|(?=.*[a-z])(?=.*[A-Z]).*")
-_WHOLE = ("plus", "minus", "times", "subscript")  # what the order of a derivative may be made with
+_WHOLE = ("plus", "minus", "times", "subscript")  # operators allowed in a derivative's order
 _EXPONENTS = {
     Node("ci", "T"): "transpose",
     symbol("top"): "transpose",
@@ -23,49 +23,49 @@ _EXPONENTS = {
 
 
 def core(node: Node) -> Node:
-    """The symbol under any scripts, primes and accents."""
+    """Strip the scripts, primes and accents from a node."""
     while node.kind == "apply" and node.label in DECORATIONS:
         node = node.children[0]
     return node
 
 
 def items(node: Node) -> tuple[Node, ...]:
-    """The members of a list written with commas or semicolons, or else the node alone."""
+    """Return the members of a list written with commas or semicolons, or else the node alone."""
     if is_a(node, "lines"):
         return tuple(item for line in node.children for item in items(line))
     return node.children if is_a(node, "list") else (node,)
 
 
 def fenced(opener: str, closer: str, members: tuple[Node, ...]) -> Node:
-    """The meaning of brackets around some members."""
+    """Build the tree for brackets around some members: a set, an interval, a tuple, |x| or (x)."""
     pair, count = opener + closer, len(members)
-    if opener == "{":
+    if opener == "{":  # {a, b}
         return apply("set", *members)
-    if opener == "⟨":
+    if opener == "⟨":  # ⟨x, y⟩, ⟨g⟩
         return apply("scalarproduct" if count == 2 else "generated", *members)
-    if count == 2 and pair in _INTERVALS:
+    if count == 2 and pair in _INTERVALS:  # [0, 1)
         return apply(_INTERVALS[pair], *members)
     if count == 0 or pair in ("(]", "[)"):
         return error("unbalanced" if count else "empty", *members)
     inside = members[0] if count == 1 else apply("tuple", *members)
-    if opener in _FENCES:
+    if opener in _FENCES:  # |x|, ⌊x⌋
         return apply("determinant" if is_a(inside, "matrix") else _FENCES[opener], inside)
-    if pair == "[]" and is_a(inside, "colon"):
+    if pair == "[]" and is_a(inside, "colon"):  # [G : H], [x : y : z]
         return apply("index" if len(inside.children) == 2 else "point", *inside.children)
     return inside
 
 
 def product(factors: list[Node]) -> Node:
-    """Factors side by side, or the only one."""
+    """Build the product of some factors. A single factor is returned as it is."""
     return factors[0] if len(factors) == 1 else Node("apply", "times", tuple(factors))
 
 
 def joined(name: str, operands: list[Node]) -> Node:
-    """An infix operator over its operands."""
-    if name == "cross":
+    """Build the tree for an infix operator over its operands."""
+    if name == "cross":  # A × B, 2 × 3
         sets = any(_is_set(operand) for operand in operands)
         name = "cartesianproduct" if sets else "times"
-    elif name == "colon" and len(operands) == 2 and is_a(operands[1], "tendsto"):
+    elif name == "colon" and len(operands) == 2 and is_a(operands[1], "tendsto"):  # f: X → Y
         return apply("map", operands[0], *operands[1].children)
     elif name == "divide":
         return fraction(*operands)
@@ -73,6 +73,7 @@ def joined(name: str, operands: list[Node]) -> Node:
 
 
 def _is_set(node: Node) -> bool:
+    """Whether the node looks like a set: braces, an interval or a capital letter."""
     kind, label, _ = core(node)
     if kind == "apply":
         return label in ("set", "tuple") or label.startswith("interval")
@@ -80,7 +81,7 @@ def _is_set(node: Node) -> bool:
 
 
 def statements(members: list[Node]) -> Node:
-    """A list with commas, in which ``a, b ∈ A`` and ``i = 1, 2`` are each one statement."""
+    """Build a list written with commas, in which ``a, b ∈ A`` or ``i = 1, 2`` is one statement."""
     if is_a(members[-1], "modulo") and len(members[-1].children) == 2:  # p ≡ 1, 3 (mod 4)
         residue, modulus = members[-1].children
         if residue.label not in STATEMENTS:
@@ -108,15 +109,15 @@ def statements(members: list[Node]) -> Node:
 
 
 def takes_indices(base: Node) -> bool:
-    """Whether mn below this is two indices. Below ℤ, ζ, GL or log it is a product."""
+    """Whether a subscript mn on this base is two indices. On ℤ, ζ, GL or log it is a product."""
     if base.kind == "ci":
-        name = unicodedata.name(base.label[0], "")
+        name = "" if base.label.isascii() else unicodedata.name(base.label[0], "")
         return "DOUBLE-STRUCK" not in name and base.label not in ("Z", "ζ")
     return base.kind != "csymbol" or base.label == "partial"
 
 
 def indices(below: Node) -> Node:
-    """A subscript in which ij, i1 and 1j are each two indices. 2n stays a product."""
+    """Turn a subscript such as ij, i1 or 1j into a list of indices. 2n stays a product."""
     if is_a(below, "list"):
         return apply("list", *map(indices, below.children))
     letters = "".join(core(index).label for index in below.children).replace("ldots", "")
@@ -149,7 +150,7 @@ def is_derivative(base: Node, order: Node, called: bool) -> bool:
 
 
 def raised(base: Node, exponent: Node) -> Node:
-    """A superscript: a power, a transpose, degrees, or a mark such as the star of V*."""
+    """Build the tree for a superscript: a power, a transpose, degrees, or a mark as in V*."""
     name = _EXPONENTS.get(exponent) if not exponent.children else None
     if name == "degrees" and _is_number(base) or name == "transpose" and core(base).label != "e":
         return apply(name, base)
@@ -158,17 +159,18 @@ def raised(base: Node, exponent: Node) -> Node:
 
 
 def _is_number(node: Node) -> bool:
+    """Whether the node is a number, or a mixed number such as 3¼."""
     mixed = is_a(node, "plus") and is_a(node.children[-1], "divide")
     return (node.children[0] if mixed else node).kind == "cn"
 
 
 def call(head: Node, arguments: tuple[Node, ...]) -> Node:
-    """A function applied. The square in sin² x belongs to the value, but the -1 of sin⁻¹ not."""
-    if head.kind == "csymbol":
+    """Apply a function to its arguments. sin² x becomes (sin x)², but sin⁻¹ x stays as it is."""
+    if head.kind == "csymbol":  # sin x
         return Node("call", head.label, arguments)
-    if _is_based_log(head):
+    if _is_based_log(head):  # log₂ n
         return Node("call", "log", (apply("logbase", head.children[1]), *arguments))
-    if is_a(head, "power"):
+    if is_a(head, "power"):  # sin² x
         function, exponent = head.children
         elementary = function.label in sym.ELEMENTARY or _is_based_log(function)
         if elementary and exponent != apply("minus", ONE):
@@ -177,6 +179,7 @@ def call(head: Node, arguments: tuple[Node, ...]) -> Node:
 
 
 def _is_based_log(head: Node) -> bool:
+    """Whether the node is log with a subscript."""
     return is_a(head, "subscript") and head.children[0] == symbol("log")
 
 
@@ -194,7 +197,7 @@ def is_call(head: Node, opener: str, arguments: tuple[Node, ...]) -> bool:
 
 
 def fraction(top: Node, bottom: Node) -> Node:
-    """A quotient or, in Leibniz's notation, a derivative. d/dx alone lacks its last operand."""
+    """Build a quotient, or a derivative in Leibniz's notation. d/dx alone gets no operand."""
     below = bottom.children if is_a(bottom, "times") else (bottom,)
     first, *rest = top.children if is_a(top, "times") else (top,)
     order = _order(first)
@@ -220,26 +223,27 @@ def fraction(top: Node, bottom: Node) -> Node:
 
 
 def _order(differential: Node) -> Node:
-    """The n of dⁿy, or of dⁿ alone."""
+    """Return the n of dⁿy or of dⁿ, and otherwise `ONE`."""
     applied = differential.kind == "call" and not differential.label
     head = differential.children[0] if applied else differential
     return head.children[1] if is_a(head, "power") and head.children[0].kind == "csymbol" else ONE
 
 
 def _differentiated(differential: Node) -> Node:
-    """The y of dy, or the pair of ∂(u, v)."""
+    """Return the y of dy, or the pair of ∂(u, v)."""
     operands = differential.children if differential.label else differential.children[1:]
     return operands[0] if len(operands) == 1 else apply("tuple", *operands)
 
 
 def _power_inside(node: Node) -> Node:
+    """Rewrite (dz)² as d(z²), which is how dz² is read. Any other node is left as it is."""
     if not is_a(node, "power") or not _differential(base := node.children[0]) or not base.label:
         return node
     return Node("call", base.label, (apply("power", _differentiated(base), node.children[1]),))
 
 
 def _differential(node: Node) -> str:
-    """``"d"`` or ``"partial"`` if the node applies one of them, to any power."""
+    """Return "d" or "partial" if the node applies that operator, to any power, or else ""."""
     if node.kind != "call":
         return ""
     name = node.label or core(node.children[0]).label
@@ -247,7 +251,7 @@ def _differential(node: Node) -> str:
 
 
 def without_differentials(body: Node) -> tuple[list[Node], Node]:
-    """The variables of integration that stand among the factors or in a numerator, and the rest."""
+    """Split an integrand into the variables of its differentials and the rest, as in dx/x."""
     if body.kind == "call" and _differential(body) == "d":
         return [body.children[-1]], ONE
     if is_a(body, "divide"):
@@ -261,13 +265,13 @@ def without_differentials(body: Node) -> tuple[list[Node], Node]:
 
 
 def big(name: str, below: Node | None, above: Node | None, *operands: Node) -> Node:
-    """A sum, limit, integral or the like, with MathML's qualifiers for what its scripts say."""
+    """Build a sum, limit, integral or the like, with its scripts as MathML's qualifiers."""
     qualifiers = []
-    if below and len(below.children) == 2 and is_a(below, "eq", "tendsto"):
+    if below and len(below.children) == 2 and is_a(below, "eq", "tendsto"):  # i = 1, x → 0
         qualifiers = [apply("bvar", below.children[0]), apply("lowlimit", below.children[1])]
-    elif below and name not in sym.INTEGRALS and below.kind == "ci" and not above:
+    elif below and name not in sym.INTEGRALS and below.kind == "ci" and not above:  # ∑_i
         qualifiers = [apply("bvar", below)]
-    elif below:
+    elif below:  # ∫_0^1, ∑_{d|n}
         qualifiers = [apply("lowlimit" if above else "condition", below)]
     if above:
         qualifiers.append(apply("uplimit", above))

@@ -1,7 +1,7 @@
 """Arrange a formula's tokens: scripts, fractions, roots and tables, by way of Presentation MathML.
 
-latex2mathml is given the skeleton and not the formula. Its cost then depends on the number of
-boxes, and the many formulas that share a part of it share one conversion.
+latex2mathml converts the lexer's skeletons, and the tokens then go back into their boxes. Its cost
+thus depends only on the number of boxes, and formulas with the same skeleton share one conversion.
 """
 
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from latex2mathml.converter import convert_to_element
 from marginbook.mathtext.latex import symbols as sym
 from marginbook.mathtext.latex.brackets import pair_brackets
 from marginbook.mathtext.latex.lexer import FIRST_BOX, lex
-from marginbook.mathtext.latex.tokens import SIGNS, Row, Token
+from marginbook.mathtext.latex.tokens import SIGNS, UNBALANCED, Row, Token, shared
 
 _SCRIPTS = {
     "msub": ("sub",),
@@ -24,16 +24,17 @@ _SCRIPTS = {
     "msubsup": ("sub", "sup"),
     "munderover": ("sub", "sup"),
 }
-_ARROWS = {"&#x2192;": ("infix", "tendsto"), "&#x2190;": ("infix", "from")}
+_ARROWS = {"&#x2192;": shared("infix", "tendsto"), "&#x2190;": shared("infix", "from")}
+_FAULT = shared("error", "layout")
 _remembered = lru_cache(maxsize=4096)(convert_to_element)
 
 
 def lay_out(latex: str, max_depth: int) -> Row:
-    """The formula as one row of tokens. A script follows its base, and holds a row of its own."""
+    """Convert a formula to a row of tokens. A script follows its base, and holds its own row."""
     row: Row = []
     for skeleton, runs in lex(latex, max_depth):
         start = len(row)
-        if len(skeleton) == len(runs):
+        if len(skeleton) == len(runs):  # only boxes, so nothing to lay out
             row += chain.from_iterable(runs)
             continue
         try:
@@ -41,12 +42,13 @@ def lay_out(latex: str, max_depth: int) -> Row:
             for element in presentation[0]:
                 _extend(row, element, runs)
         except Exception:  # latex2mathml signals bad input in a dozen ways, even StopIteration
-            tokens = [token for run in runs for token in run if token[0] != "environment"]
-            row[start:] = [*tokens, ("error", "layout")]
+            tokens = [token for run in runs for token in run if token.kind != "environment"]
+            row[start:] = [*tokens, _FAULT]
     return row
 
 
 def _row(elements: Iterable[Element], runs: list[Row]) -> Row:
+    """Convert elements of Presentation MathML to a row of tokens."""
     row: Row = []
     for element in elements:
         _extend(row, element, runs)
@@ -54,41 +56,42 @@ def _row(elements: Iterable[Element], runs: list[Row]) -> Row:
 
 
 def _argument(element: Element, runs: list[Row]) -> Row:
-    """The row of a command's argument, without the braces around it."""
+    """Convert a command's argument to a row, without the braces around it."""
     return _row(element if element.tag == "mrow" else [element], runs)
 
 
 def _extend(row: Row, element: Element, runs: list[Row]) -> None:
+    """Append the tokens of one element of Presentation MathML to the row."""
     tag, text = element.tag, element.text
     if text:
-        if text >= chr(FIRST_BOX):
+        if text >= chr(FIRST_BOX):  # a box
             row += runs[ord(text) - FIRST_BOX]
-        elif "minsize" not in element.attrib:  # those are the parentheses of a binomial
-            row.append(_ARROWS.get(text, ("error", "layout")))
-    elif tag in _SCRIPTS:
+        elif "minsize" not in element.attrib:  # which only the parentheses of a binomial have
+            row.append(_ARROWS.get(text, _FAULT))
+    elif tag in _SCRIPTS:  # x_i^2, \overset{a}{b}, \hat x
         count = len(_SCRIPTS[tag])  # the base is several elements if it is a binomial
         if len(element) <= count:
             raise ValueError("a script is missing")
         base = _row(element[:-count], runs)
         scripts = [_argument(child, runs) for child in element[-count:]]
-        if tag == "mover" and scripts[0] and scripts[0][0][0] == "accent":
-            row.append(("layout", (scripts[0][0][1], [base])))
+        if tag == "mover" and scripts[0] and scripts[0][0].kind == "accent":
+            row.append(Token("layout", scripts[0][0].name, arguments=[base]))
             return
-        if element[0].tag == "mrow" and len(base) > 1 and base[-1][0] not in ("close", "bar"):
-            base = [("group", ("", "", base))]
+        if element[0].tag == "mrow" and len(base) > 1 and base[-1].kind not in ("close", "bar"):
+            base = [Token("group", row=base)]  # {a+b}^2
         row += base
-        row += [script for script in zip(_SCRIPTS[tag], scripts, strict=True) if script[1]]
-    elif tag == "mfrac":
+        row += [Token(kind, row=s) for kind, s in zip(_SCRIPTS[tag], scripts, strict=True) if s]
+    elif tag == "mfrac":  # \frac ab, \binom nk
         top, bottom = [_argument(child, runs) for child in element]
         name = "binomial" if element.get("linethickness") == "0" else "divide"
-        row.append(("layout", (name, [top, bottom])))
-    elif tag in ("msqrt", "mroot"):
+        row.append(Token("layout", name, arguments=[top, bottom]))
+    elif tag in ("msqrt", "mroot"):  # \sqrt x, \sqrt[n]x
         rows = [_argument(child, runs) for child in element]
-        row.append(("layout", ("root", rows or [[]])))
-    elif tag == "mtable":
-        cells = [[_row(cell, runs) for cell in line] for line in element]
-        row[-1] = ("table", (row[-1][1], cells))  # the lexer put the environment's name before it
-    elif tag == "mrow":
+        row.append(Token("layout", "root", arguments=rows or [[]]))
+    elif tag == "mtable":  # the lexer put the environment's token just before it
+        lines = [[_row(cell, runs) for cell in line] for line in element]
+        row[-1] = Token("table", row[-1].name, lines=lines)
+    elif tag == "mrow":  # {...}
         _unbrace(row, _row(element, runs))
     else:
         for child in element:
@@ -96,37 +99,39 @@ def _extend(row: Row, element: Element, runs: list[Row]) -> None:
 
 
 def _unbrace(row: Row, inside: Row) -> None:
-    """Braces do not show, so they group nothing, but they do end a function's argument."""
+    r"""Append what was in braces, as a group only where they delimit a function's argument.
+
+    Braces do not show in print, so ``{a+b}c`` is read as ``a+bc``.
+    """
     place = len(row) - 1
-    while place > 0 and place > len(row) - 3 and row[place][0] in ("sub", "sup"):
+    while place > 0 and place > len(row) - 3 and row[place].kind in ("sub", "sup"):
         place -= 1
-    if row and inside and row[place][0] == "name":
-        plain = len(inside) > 1 and inside[0][0] in ("atom", "layout") and place == len(row) - 1
+    if row and inside and row[place].kind == "name":  # \cos{t}u, \log_2{n}
+        plain = len(inside) > 1 and inside[0].kind in ("atom", "layout") and place == len(row) - 1
         if plain or _is_function(row[place]) and _is_argument(inside):
-            row.append(("group", ("", "", inside)))
+            row.append(Token("group", row=inside))
             return
     start = len(inside) - 1
-    while start > 0 and inside[start][0] in ("atom", "layout", "sub", "sup"):
+    while start > 0 and inside[start].kind in ("atom", "layout", "sub", "sup"):
         start -= 1
     if start > 0 and inside[start] in SIGNS:
         start -= 1
-    if any(kind in ("atom", "layout") for kind, _ in inside[start:]) and _is_function(
-        inside[start]
-    ):
-        inside[start:] = [("group", ("", "", inside[start:]))]
+    tail = inside[start:]
+    if tail and _is_function(tail[0]) and any(t.kind in ("atom", "layout") for t in tail):
+        inside[start:] = [Token("group", row=tail)]  # {\cos t}u
     row += inside
 
 
 def _is_function(token: Token) -> bool:
-    return token[0] == "name" and (token[1] in sym.FUNCTIONS or token[1] in sym.RENAMED.values())
+    """Whether the token is the name of a known function."""
+    name = token.name
+    return token.kind == "name" and (name in sym.FUNCTIONS or name in sym.RENAMED.values())
 
 
 def _is_argument(row: Row) -> bool:
-    """Whether the row is an expression, and not one that its own brackets delimit."""
+    """Whether the row is a whole expression that is not already in round or square brackets."""
     paired = pair_brackets(row)
-    if paired[0][0] == "group" and paired[0][1][0] in ("(", "[") and len(paired) == 1:
+    if len(paired) == 1 and paired[0].opener in ("(", "["):
         return False
-    starts = paired[0][0] in ("atom", "layout", "group", "name", "bar") or paired[0] in SIGNS
-    return (
-        starts and paired[-1][0] not in ("name", "infix") and ("error", "unbalanced") not in paired
-    )
+    starts = paired[0].kind in ("atom", "layout", "group", "name", "bar") or paired[0] in SIGNS
+    return starts and paired[-1].kind not in ("name", "infix") and UNBALANCED not in paired

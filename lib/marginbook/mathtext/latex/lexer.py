@@ -1,5 +1,6 @@
-r"""Cut LaTeX into tokens, and set aside the commands that arrange them.
+r"""Split LaTeX into tokens, and into skeletons of the commands that lay them out.
 
+A skeleton is LaTeX in which a placeholder, or box, stands for each run of tokens.
 ``x^2+\dfrac12`` gives the skeletons ``□^□``, ``□`` and ``\frac□□``, and the tokens in each box.
 """
 
@@ -8,9 +9,9 @@ import unicodedata
 from functools import lru_cache
 
 from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex import tokens as tok
 from marginbook.mathtext.latex.numerals import plain_numbers
-from marginbook.mathtext.latex.tokens import BRACED, FONT, PERIOD, TEXT, Row, Token, number, read
-from marginbook.mathtext.latex.tree import Node
+from marginbook.mathtext.latex.tokens import BRACED, FONT, PERIOD, TEXT, Row, Token
 
 FIRST_BOX = 0xF0000  # boxes are private-use characters, which latex2mathml passes through
 
@@ -46,9 +47,10 @@ _PIECE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _CALCULUS = re.compile(r"\\[io]+nt|∫|\\wedge|(?:frac\s*\{+|/|\\over)\s*d|rm\W*d\b|\{d\}|\bd[xt]\b")
+_DIGITS = re.compile(r"\d\d")
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿ]+|[₀-₉ₙᵢ]+")
 
-#: The commands that latex2mathml lays out: what it is given, and how many arguments follow.
+#: For each layout command, the command that latex2mathml gets, and its number of arguments.
 _LAYOUT = {
     **dict.fromkeys([r"\frac", r"\dfrac", r"\tfrac", r"\cfrac"], (r"\frac", 2)),
     **dict.fromkeys([r"\binom", r"\dbinom", r"\tbinom"], (r"\binom", 2)),
@@ -65,7 +67,7 @@ _WHOLE_ROW = re.compile(rf"\\(?:over|choose|root){_END}")
 _LEFT = re.compile(rf"\\left{_END}\s*+(?:\\[a-zA-Z]+|\\?.)")
 _RIGHT = re.compile(rf"\\right{_END}")
 _END_TABLE = r"\end{matrix}}"
-_STRAY = {"]": ("close", "]"), "}": ("error", "unbalanced"), r"\end": ("error", "unbalanced")}
+_STRAY = {"]": tok.shared("close", "]"), "}": tok.UNBALANCED, r"\end": tok.UNBALANCED}
 _RESPELT = {
     r"\\sqrt\s*(?=\(|\\left\()": "√",
     r"(?:\\cdot\s*+){3,}|·{3,}|\\[lc]?dots\s*+\.++": "…",
@@ -75,9 +77,8 @@ _RESPELT = {
     r"\((?:\s|\\[ ,;!])*+\\bmod": r"(\mod",
     r"\\mid(?=\s*+_)": "|",
 }
-_STARTS_RESPELT = r"(?=[·<>:(]|\\(?:sqrt|[lc]?dot|colon|mid))"  # only to pass over the rest quickly
+_STARTS_RESPELT = r"(?=[·<>:(]|\\(?:sqrt|[lc]?dot|colon|mid))"  # a quick first test
 _RESPELL = re.compile(f"{_STARTS_RESPELT}(?:{'|'.join(f'({pattern})' for pattern in _RESPELT)})")
-_D: Token = ("atom", Node("ci", "d"))
 
 
 class TooDeep(Exception):
@@ -85,7 +86,7 @@ class TooDeep(Exception):
 
 
 def lex(latex: str, max_depth: int) -> list[tuple[str, list[Row]]]:
-    """The parts that can be laid out on their own: each a skeleton, and the runs in its boxes."""
+    """Split a formula into parts that can be laid out alone: a skeleton and its boxes' tokens."""
     latex = _tidy(latex)
     skeleton = _Skeleton(max_depth, divisible=not _WHOLE_ROW.search(latex))
     calculus = "d" in latex and _CALCULUS.search(latex)
@@ -93,24 +94,27 @@ def lex(latex: str, max_depth: int) -> list[tuple[str, list[Row]]]:
         tokens = _remembered(piece) if len(piece) < 60 else _tokens(piece)
         if tokens is None:
             skeleton.arrange(piece)
-        elif tokens:
-            if calculus and _D in tokens:
-                tokens = tuple(("tight", "d") if token == _D else token for token in tokens)
+            continue
+        if calculus and tok.LETTER_D in tokens:  # the d of dx
+            tokens = tuple(tok.DIFFERENTIAL if t is tok.LETTER_D else t for t in tokens)
+        if skeleton.run is None:
             skeleton.fill(tokens)
+        else:  # the usual case, without the cost of a call
+            skeleton.run += tokens
     return skeleton.finish()
 
 
 def _tokens(piece: str) -> tuple[Token, ...] | None:
-    """What a piece stands for, or None if it arranges other pieces."""
+    """Return the tokens of a piece, or None if it is a layout command, a brace or a separator."""
     arranges = piece in _LAYOUT or piece in _MARKS or _OPTIONAL.fullmatch(piece)
-    return None if arranges or _environment(piece) in sym.TABLES else read(piece)
+    return None if arranges or _environment(piece) in sym.TABLES else tok.read(piece)
 
 
 _remembered = lru_cache(maxsize=8192)(_tokens)
 
 
 class _Skeleton:
-    """Collects commands as LaTeX, and tokens in as few boxes as TeX's rules for arguments allow."""
+    """Builds a formula's skeletons, with as few boxes as TeX's rules for arguments allow."""
 
     def __init__(self, max_depth: int, divisible: bool) -> None:
         self.max_depth, self.divisible = max_depth, divisible
@@ -122,6 +126,7 @@ class _Skeleton:
         self.groups: list[tuple[str, int]] = []  # each open group's closer, and what is due after
 
     def box(self, *tokens: Token) -> Row:
+        """Add a box with these tokens, and return its run."""
         self.text.append(chr(FIRST_BOX + len(self.runs)))
         self.runs.append([*tokens])
         return self.runs[-1]
@@ -133,11 +138,12 @@ class _Skeleton:
             self.text, self.runs = [], []
 
     def fill(self, tokens: tuple[Token, ...]) -> None:
+        """Add tokens: one box for each argument that is due, and the rest in the current box."""
         while self.due and tokens:  # a bare argument is one token or digit: x^23 is x² times 3
-            (kind, value), *rest = tokens
-            if kind == "atom" and value.kind == "cn" and re.match(r"\d\d", value.label):
-                value, rest = number(value.label[0])[1], [number(value.label[1:])]
-            self.box((kind, value))
+            token, *rest = tokens
+            if token.kind == "atom" and token.node.kind == "cn" and _DIGITS.match(token.node.label):
+                token, rest = tok.number(token.node.label[0]), [tok.number(token.node.label[1:])]
+            self.box(token)
             tokens, self.run, self.due = tuple(rest), None, self.due - 1
         if self.run is not None:
             self.run += tokens
@@ -146,36 +152,38 @@ class _Skeleton:
             self.run = self.box(*tokens)
 
     def arrange(self, piece: str) -> None:
+        """Add a layout command, a brace or a table's separator."""
         closer = self.groups[-1][0] if self.groups else ""
-        if piece == closer or closer == _END_TABLE and piece.startswith(r"\end"):
+        if piece == closer or closer == _END_TABLE and piece.startswith(r"\end"):  # }, \end{...}
             if self.text[-3:-1] in (["^", "{"], ["_", "{"]) and self.text[-1] >= chr(FIRST_BOX):
                 self.text.pop(-2)  # x^{2} has the skeleton of x^2
             else:
                 self.text.append(closer)
             self.due = self.groups.pop()[1]
-        elif piece in _LAYOUT or piece in sym.ACCENTS:
+        elif piece in _LAYOUT or piece in sym.ACCENTS:  # ^, \frac, \hat
             command, arguments = _LAYOUT.get(piece, (r"\overset", 1))
             if piece not in "^_":
                 self.cut()
             self.text.append(command)
             if piece in sym.ACCENTS:
-                self.box(("accent", sym.ACCENTS[piece]))
+                self.box(tok.shared("accent", sym.ACCENTS[piece]))
             self.due = max(self.due - 1, 0) + arguments
         elif piece == "{":
             self.open(piece, "}", max(self.due - 1, 0))
-        elif piece.endswith("["):
+        elif piece.endswith("["):  # \sqrt[
             self.open(piece, "]", max(self.due, 1))
-        elif piece.startswith(r"\begin"):
+        elif piece.startswith(r"\begin"):  # \begin{cases}
             self.open("{", _END_TABLE, max(self.due - 1, 0))
-            self.box(("environment", sym.TABLES[_environment(piece)]))
+            self.box(tok.shared("environment", sym.TABLES[_environment(piece)]))
             self.text.append(r"\begin{matrix}")
         elif closer == _END_TABLE and piece in ("&", "\\\\", r"\cr", r"\newline"):
             self.text.append("&" if piece == "&" else "\\\\")
-        else:
-            return None if piece == "&" else self.fill((_STRAY.get(piece[:4], ("break", "")),))
+        else:  # a closer that closes nothing, or & or \\ outside a table
+            return None if piece == "&" else self.fill((_STRAY.get(piece[:4], tok.NEW_LINE),))
         self.run = None
 
     def open(self, opener: str, closer: str, due_after: int) -> None:
+        """Open a group. When it closes, `due_after` arguments will still be due."""
         if len(self.groups) >= self.max_depth:
             raise TooDeep
         self.cut()
@@ -184,9 +192,10 @@ class _Skeleton:
         self.due = 0
 
     def finish(self) -> list[tuple[str, list[Row]]]:
+        """Close any groups that are still open, with an error token, and return all the parts."""
         if self.groups:
             self.text += [closer for closer, _ in reversed(self.groups)]
-            self.box(("error", "unbalanced"))
+            self.box(tok.UNBALANCED)
         return [*self.parts, ("".join(self.text), self.runs)]
 
 
@@ -204,17 +213,19 @@ def _tidy(latex: str) -> str:
     if "$" in latex:
         latex = re.sub(TEXT, _lift_formulas, latex)
     if _WHOLE_ROW.search(latex) and len(_LEFT.findall(latex)) == len(_RIGHT.findall(latex)):
-        latex = _RIGHT.sub(r"}\g<0>", _LEFT.sub(r"\g<0>{", latex))  # they bound an \over
+        latex = _RIGHT.sub(r"}\g<0>", _LEFT.sub(r"\g<0>{", latex))  # delimiters end an \over
     latex = _PLAIN_TABLE.sub(lambda m: rf"\begin{{{m[1]}}}{{}}{m[2][1:-1]}\end{{{m[1]}}}", latex)
     return _STYLED.sub(_spread_font, latex)
 
 
 def _script(match: re.Match[str]) -> str:
+    """Rewrite Unicode superscripts or subscripts as LaTeX: ²³ becomes ``^{23}``."""
     mark = "_" if "sub" in unicodedata.decomposition(match[0][0]) else "^"
     return f"{mark}{{{unicodedata.normalize('NFKC', match[0])}}}"
 
 
 def _lift_formulas(match: re.Match[str]) -> str:
+    r"""Move formulas out of a text: ``\text{if $x$}`` becomes ``\text{if } x``."""
     if "$" not in match[0]:
         return match[0]
     parts = re.split(r"(?<!\\)\$", match[0].partition("{")[2][:-1])
@@ -222,7 +233,7 @@ def _lift_formulas(match: re.Match[str]) -> str:
 
 
 def _spread_font(match: re.Match[str]) -> str:
-    r"""``\mathbb{R^n}`` means ``\mathbb{R}^n``: put the font on the letters that it is for."""
+    r"""Apply a font to the letters of its argument: ``\mathbb{R^n}`` becomes ``\mathbb{R}^n``."""
     letters = "[A-Z]" if sym.FONTS[match[1]] in ("mathbb", "mathcal") else "(?<![_^])[a-zA-Z]+"
     return re.sub(
         rf"{TEXT}|\\[a-zA-Z]+(?:\{{[a-zA-Z]+\}})?|({letters})",
@@ -232,5 +243,6 @@ def _spread_font(match: re.Match[str]) -> str:
 
 
 def _environment(piece: str) -> str:
+    r"""Return the name in ``\begin{name}`` or ``\end{name}``, or an empty string."""
     named = piece.startswith((r"\begin", r"\end"))
     return piece.partition("{")[2].partition("}")[0].strip("* ") if named else ""

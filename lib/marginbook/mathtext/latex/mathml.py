@@ -40,14 +40,17 @@ _CONTAINERS = {name: name for name in ("set", "list", "matrix", "matrixrow")} | 
 
 
 def write_mathml(tree: Node) -> str:
-    """The tree as a Content MathML document."""
+    """Write the tree as a Content MathML document."""
     parts = ['<math xmlns="http://www.w3.org/1998/Math/MathML">']
     _write(tree, parts, {})
     return "".join(parts) + "</math>"
 
 
 def _write(node: Node, parts: list[str], names: dict[Node, Node]) -> None:
-    """`names` has a ``ci`` for each bound variable that is itself a tree, as xᵢ is."""
+    """Append the XML of a node to `parts`.
+
+    `names` maps each bound variable that is a tree, such as xᵢ, to the ``ci`` that stands for it.
+    """
     kind, label, children = node
     if names and label in DECORATIONS and node in names:
         kind, label, children = names[node]
@@ -73,6 +76,7 @@ def _write(node: Node, parts: list[str], names: dict[Node, Node]) -> None:
 
 @lru_cache(maxsize=512)
 def _leaf(kind: str, label: str) -> str:
+    """Return the XML of a leaf."""
     if kind == "markup":
         return label
     if kind == "cn" and "(" in label:
@@ -84,22 +88,24 @@ def _leaf(kind: str, label: str) -> str:
 
 @lru_cache(maxsize=512)
 def _start(kind: str, name: str, n_operands: int) -> str:
-    """MathML's operator if it takes so many operands, or else a symbol of the same name."""
-    if n_operands in _ARITY.get(name, ()) and (kind, name) != ("call", "int"):  # the interior
+    """Open an ``apply``, with MathML's operator if its arity fits, or else with a ``csymbol``."""
+    if n_operands in _ARITY.get(name, ()) and (kind, name) != ("call", "int"):  # int(A): interior
         return f"<apply><{name}/>"
     return f"<apply><csymbol>{_escaped(name)}</csymbol>" if name else "<apply>"
 
 
 def _escaped(text: str) -> str:
+    """Escape text for XML, and replace the characters that XML forbids."""
     return _NOT_XML.sub("\ufffd", escape(text))
 
 
 def _named(variable: Node) -> Node:
+    """Make one ``ci`` of a variable with scripts, such as x_i."""
     return Node("ci", readable([*variable.walk()])[id(variable)])
 
 
 def _rewritten(node: Node) -> Node | None:
-    """What to write instead, if the node is more than an operator before its operands."""
+    """Return the node to write in place of this one, or None if a plain ``apply`` will do."""
     kind, label, children = node
     if kind == "cerror":
         return None
@@ -127,7 +133,10 @@ def _rewritten(node: Node) -> Node | None:
 
 
 def _cases(rows: tuple[Node, ...]) -> Node:
-    """A ``piecewise`` if each row but the last has a condition. Equations in a brace all hold."""
+    """Rewrite cases as a ``piecewise``, or a system of equations as their conjunction.
+
+    Anything else, such as a row before the last that has no condition, becomes a plain ``cases``.
+    """
     cells = [_value_and_condition(row) for row in rows]
     *pieces, last = cells
     if all(len(row) == 1 and is_a(row[0], *STATEMENTS) for row in cells):
@@ -139,7 +148,7 @@ def _cases(rows: tuple[Node, ...]) -> Node:
 
 
 def _value_and_condition(row: Node) -> tuple[Node, ...]:
-    """The parts of a row, which may be one phrase: 1 if x > 0, or 0 otherwise."""
+    """Split a row of cases into its value and any condition, also in "1 if x > 0"."""
     if len(row.children) == 1 and is_a(row.children[0], "phrase"):
         value, word, *condition = row.children[0].children
         expected = {0: ("otherwise", "else"), 1: ("if", "for", "when")}.get(len(condition), ())
@@ -149,7 +158,7 @@ def _value_and_condition(row: Node) -> tuple[Node, ...]:
 
 
 def _repeating(label: str) -> str:
-    """0.1(6) as the fraction that it is."""
+    """Write a repeating decimal as a rational number: 0.1(6) is 1/6."""
     if not (match := _REPEATING.fullmatch(label)):
         return f"<csymbol>{_escaped(label)}</csymbol>"
     fixed, decimals, period = match.groups()

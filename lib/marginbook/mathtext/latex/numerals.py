@@ -1,4 +1,4 @@
-r"""Numbers as they are typed: ``25,000``, ``1\,000``, ``7{,}25``, ``0.\overline{3}`` and ``½``."""
+r"""Normalise typed numbers: ``25,000``, ``1\,000``, ``7{,}25``, ``0.\overline{3}`` and ``½``."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ import unicodedata
 from marginbook.mathtext.latex.tokens import TEXT
 
 _GAP = r"(?:\\[,;: ]\s*|[~ \u00a0\u2009\u202f])"
-_COMMA = r"(?:\{,\}|,\s*\\!\s*)"  # one that is typed so that TeX puts no space after it
+_COMMA = r"(?:\{,\}|,\s*\\!\s*)"  # a comma with no space after it: {,} or ,\!
 _LEAD, _THREE = r"[1-9]\d{0,2}", r"\d{3}(?!\d)"
 _SEPARATED = re.compile(rf"\d(?:\{{,\}}|,\s*\\!|(?:,|{_GAP})\d{{3}})")
 _SCAN = re.compile(
@@ -28,7 +28,7 @@ _LIST_AFTER = re.compile(r"\s*,\s*(?:-?\d|\\[lc]?dots|\.\.|…|[a-z]\s*(?:,|$))"
 
 
 def plain_numbers(latex: str) -> str:
-    """The formula with each number in bare digits and a decimal point."""
+    """Rewrite each number of a formula in bare digits, with a decimal point."""
     if not latex.isascii():
         latex = re.sub("[¼-¾⅐-⅞]", _vulgar_fraction, latex)
     if not _SEPARATED.search(latex):
@@ -51,7 +51,7 @@ def plain_numbers(latex: str) -> str:
 
 
 def _is_one_number(match: re.Match[str], bracketed: bool) -> bool:
-    """Whether plain commas mark thousands, as in x = 1,234, and no list, as in (1,234)."""
+    """Whether plain commas mark thousands, as in x = 1,234, and not a list, as in (1,234)."""
     if ",0" in match[0]:  # no member of a list starts with a zero
         return True
     latex, (start, end) = match.string, match.span()
@@ -68,5 +68,6 @@ def _digits(text: str) -> str:
 
 
 def _vulgar_fraction(match: re.Match[str]) -> str:
+    r"""Rewrite ½ as ``\frac{1}{2}``."""
     top, bottom = unicodedata.normalize("NFKC", match[0]).split("⁄")
     return rf"\frac{{{top}}}{{{bottom}}}"

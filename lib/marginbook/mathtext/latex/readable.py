@@ -16,7 +16,7 @@ _AROUND |= {"interval-closed-open": "[)", "interval-open-closed": "(]"}
 
 
 def readable(nodes: list[Node]) -> dict[int, str]:
-    """The text of each node of a walk, by the node's id. A long one is cut short."""
+    """Map the id of each node to its text, cut short if long. `nodes` is a tree's `walk`."""
     texts: dict[int, str] = {}
     for node in reversed(nodes):
         text = _text(node, [texts[id(child)] for child in node.children])
@@ -25,9 +25,11 @@ def readable(nodes: list[Node]) -> dict[int, str]:
 
 
 def _text(node: Node, parts: list[str]) -> str:
+    """Write one node, given the texts of its children."""
     kind, label, children = node
 
     def tighter_than(level: int) -> list[str]:
+        """The children's texts, in parentheses unless they bind more tightly than `level`."""
         levels = (_LEVEL.get(c.label, 99) if c.kind == "apply" else 99 for c in children)
         return [p if own > level else f"({p})" for p, own in zip(parts, levels, strict=True)]
 

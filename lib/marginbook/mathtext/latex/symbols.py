@@ -6,12 +6,13 @@ character from latex2mathml, so ``\\le`` and ``\\leq`` are both found under ``�
 
 
 def _table(entries: str) -> dict[str, str]:
+    """Map each spelling to its name, given entries of the form ``name:spelling,spelling``."""
     pairs = (entry.split(":", 1) for entry in entries.split())
     return {spelling: name for name, spellings in pairs for spelling in spellings.split(",")}
 
 
 def word_set(words: str) -> frozenset[str]:
-    """The words of a string."""
+    """Split a string into a set of words."""
     return frozenset(words.split())
 
 
@@ -57,7 +58,7 @@ SIGNS = word_set("plus minus plusminus minusplus")
 
 PREFIX = _table(r"forall:∀ exists:∃ notexists:∄ not:¬")
 POSTFIX = _table(r"factorial:! degrees:°,º percent:\%,%")
-PRIMES = {"'": 1, "′": 1, "’": 1, "´": 1, "″": 2, "‴": 3}
+PRIMES = _table("′:',′,’,´ ′′:″ ′′′:‴")
 BIG = _table(
     r"""sum:∑ product:∏ coproduct:∐ int:∫,\intop,\smallint iint:∬ iiint:∭ oint:∮ union:⋃
     intersect:⋂ directsum:⨁ tensor:⨂ disjointunion:⨆,⨄ wedge:⋀ vee:⋁ limit:lim,Lim
@@ -124,7 +125,7 @@ APPLIED_NAMES = word_set(
 CONNECTIVES = word_set(
     "if iff for all where when with then else otherwise is as in on such that of so let not divides"
 )
-#: Letters that more often name a function than a number: f(x+1) is no product, n(n+1) is one.
+#: Letters that more often name a function than a number: f(x+1) is a call, n(n+1) a product.
 FUNCTION_LETTERS = frozenset("fghuvoBCDEFGHJLMNOPQSTUVWΓΦΨΛΘΩγδζηθμνπρστφχψω℘ℓ𝔼ℙ𝒪")
 #: Letters for which a superscript in parentheses is the order of a derivative, as in f⁽ⁿ⁾.
 DIFFERENTIATED = frozenset("fghuvyFφψζΓ")

@@ -38,7 +38,7 @@ class Node(NamedTuple):
         while stack:
             node = stack.pop()
             yield node
-            stack.extend(reversed(node.children))
+            stack += node.children[::-1]
 
     @property
     def complete(self) -> bool:
@@ -54,17 +54,17 @@ class Node(NamedTuple):
 
 
 def apply(operator: str, *operands: Node) -> Node:
-    """An operator over its operands."""
-    return Node("apply", operator, operands)
+    """Make the node of an operator applied to its operands."""
+    return tuple.__new__(Node, ("apply", operator, operands))  # twice as fast as Node(...)
 
 
 def symbol(name: str) -> Node:
-    """A named constant, or an operator that is mentioned and not applied."""
+    """Make the leaf of a named constant, or of an operator that has no operands."""
     return Node("csymbol", name)
 
 
 def error(cause: str, *parts: Node) -> Node:
-    """A fallback node, over whatever could be read."""
+    """Make a ``cerror`` node, over whatever parts could be read."""
     return Node("cerror", cause, parts)
 
 
@@ -74,15 +74,8 @@ def is_a(node: Node, *operators: str) -> bool:
 
 
 def height(tree: Node) -> int:
-    """The number of levels, counted without recursion."""
+    """Count the levels of a tree, without recursion."""
     levels, level = 0, [tree]
     while level:
         levels, level = levels + 1, [child for node in level for child in node.children]
     return levels
-
-
-def to_mathml(tree: Node) -> str:
-    """The tree as a Content MathML document."""
-    from marginbook.mathtext.latex.mathml import write_mathml  # which imports this module
-
-    return write_mathml(tree)
