@@ -1,4 +1,7 @@
-import tracemalloc
+import gc
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -13,13 +16,8 @@ from marginbook.mathtext import (
     features,
     formula_features,
     math_features,
+    noun_phrases,
 )
-
-
-@pytest.fixture(autouse=True)
-def empty_cache(monkeypatch):
-    monkeypatch.setattr(features, "_cache", features._Cache(2**20))
-    features._parts.cache_clear()
 
 
 @pytest.mark.parametrize("latex", ["(x+y)^2", r"\left(x+y\right)^{2}"])
@@ -73,39 +71,37 @@ def test_features_grow_linearly(make):
 def test_each_formula_is_parsed_once(monkeypatch):
     parsed, parse = [], features.parse
     monkeypatch.setattr(features, "parse", lambda latex: parsed.append(latex) or parse(latex))
-    first, second, third = document_features(["$x+1$ $x+1$", "$x+1$ $x$", "none"])
-    assert first == [*formula_features("x+1")] * 2
+    first, second, third = document_features(["$x+8191$ $x+8191$", "$x+8191$ $x^{127}$", "none"])
+    assert first == [*formula_features("x+8191")] * 2
     assert third == []
     assert second[0] is second[len(first) // 2]  # (ci)x of two formulas is one string
-    document_features(["$x$"])
-    assert parsed == ["x+1", "x"]
-
-
-def test_documents_that_are_already_split():
-    pooled = features.pooled_features([["x", "2", "x"], []], ["single"])
-    assert pooled == [["(ci)x", "(cn)2", "(ci)x"], []]
+    document_features(["$x^{127}$"])
+    formula_features("x^{127}", ["path"])
+    assert parsed == ["x+8191", "x^{127}"]
 
 
 def test_parallel_parsing_gives_the_same(monkeypatch):
     monkeypatch.setattr(features, "_BATCH", 7)
-    monkeypatch.setattr(features, "_cache", features._Cache(0))
     documents = [f"$x^{{{i}}}$ and $y_{i % 3}$" for i in range(40)]
     with parallel_config(backend="threading"):
-        assert document_features(documents, n_jobs=2) == document_features(documents)
+        found = document_features(documents, ["single"], n_jobs=3)
+    assert found == [["(ci)x", f"(cn){i}", "(ci)y", f"(cn){i % 3}"] for i in range(40)]
 
 
-def test_the_cache_stays_within_its_bytes():
-    features._cache.budget = 2**18
-    formula_features("x+1")
-    tracemalloc.start()
-    for i in range(60):
-        formula_features("+".join(str(1000 * i + j) for j in range(100)), ["single", "edge"])
-    kept, before = len(features._cache.entries), tracemalloc.get_traced_memory()[0]
-    features._cache.entries.clear()
-    freed = before - tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert 5 < kept < 60
-    assert 2**15 < freed <= 2**18  # all 60 would take 1 MB
+def test_reading_in_threads_leaves_the_process_as_it_was():
+    def state():
+        return warnings.filters[:], gc.isenabled(), gc.get_threshold(), sys.getrecursionlimit()
+
+    def read(post):
+        return document_features([post]), noun_phrases(post)
+
+    posts = [rf"Is the prime ideal $\frac{{a_{i}, \dots}}{{{i}}} \mid n$ open?" for i in range(200)]
+    read("Load the tagger.")
+    before = state()
+    with ThreadPoolExecutor(4) as pool:
+        found = [*pool.map(read, posts)]
+    assert state() == before
+    assert found == [*map(read, posts)]
 
 
 def test_every_feature_has_a_readable_source():

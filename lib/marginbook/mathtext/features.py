@@ -1,13 +1,12 @@
 """Extract the features of formulas and of documents, parsing each formula once."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
+from marginbook.mathtext.caching import text_cache
 from marginbook.mathtext.documents import check_documents
 from marginbook.mathtext.kinds import (
     DEFAULT_KINDS,
@@ -21,10 +20,10 @@ from marginbook.mathtext.kinds import (
 )
 from marginbook.mathtext.latex.parser import parse
 from marginbook.mathtext.latex.readable import readable
-from marginbook.mathtext.split import restore_backslashes, split_document
+from marginbook.mathtext.latex.tokens import restore_backslashes
+from marginbook.mathtext.split import split_document
 
-_CACHE_BYTES = 64 * 2**20
-_BATCH = 2000  # formulas sent to a worker at one time
+_BATCH = 2000  # distinct formulas that make it worth starting one more worker
 
 
 @lru_cache(maxsize=1)  # one formula is often asked for several kinds in turn
@@ -32,48 +31,20 @@ def _parts(latex: str) -> list[Part]:
     return parts_of(parse(latex))
 
 
+@text_cache(characters=2**16)
 def _extract(latex: str, kinds: Kinds) -> tuple[str, ...]:
     return tuple(features_of(latex, [] if kinds == ("ngram",) else _parts(latex), kinds))
 
 
-def _extract_all(formulas: list[str], kinds: Kinds) -> list[tuple[str, ...]]:
-    """Equal features are one string, which also makes the result quick to send between workers."""
+def _extract_all(formulas: list[str], kinds: Kinds) -> dict[str, tuple[str, ...]]:
+    """Map each formula to its features. Equal features are one string, which saves memory."""
     shared: dict[str, str] = {}
-    extracted = (_extract(latex, kinds) for latex in formulas)
-    return [tuple(map(shared.setdefault, features, features)) for features in extracted]
-
-
-class _Cache:
-    """Features of the formulas that were used last, within a budget of bytes."""
-
-    def __init__(self, budget: int) -> None:
-        self.budget, self.used = budget, 0
-        self.entries: OrderedDict[tuple[str, Kinds], tuple[tuple[str, ...], int]] = OrderedDict()
-        self.lock = threading.Lock()
-
-    def get(self, latex: str, kinds: Kinds) -> tuple[str, ...] | None:
-        with self.lock:
-            if (entry := self.entries.get((latex, kinds))) is None:
-                return None
-            self.entries.move_to_end((latex, kinds))
-            return entry[0]
-
-    def put(self, latex: str, kinds: Kinds, features: tuple[str, ...]) -> None:
-        # An upper bound: four bytes a character, and as if no string were shared.
-        size = 500 + 90 * len(features) + 4 * (len(latex) + sum(map(len, features)))
-        with self.lock:
-            if (latex, kinds) not in self.entries:
-                self.entries[latex, kinds] = features, size
-                self.used += size
-            while self.used > self.budget and self.entries:
-                self.used -= self.entries.popitem(last=False)[1][1]
-
-
-_cache = _Cache(_CACHE_BYTES)
+    extracted = ((latex, _extract(latex, kinds)) for latex in formulas)
+    return {latex: tuple(map(shared.setdefault, found, found)) for latex, found in extracted}
 
 
 def formula_features(latex: str, kinds: Iterable[str] = DEFAULT_KINDS) -> tuple[str, ...]:
-    """The features of one formula, with repeats. Results are cached, in at most 64 MB.
+    """The features of one formula, with repeats. Recent results are cached.
 
     Parameters
     ----------
@@ -89,11 +60,7 @@ def formula_features(latex: str, kinds: Iterable[str] = DEFAULT_KINDS) -> tuple[
     kinds = check_kinds(kinds)
     if not isinstance(latex, str):
         raise ValueError(f"a formula must be a string, not {type(latex).__name__}")
-    latex = restore_backslashes(latex)
-    if (features := _cache.get(latex, kinds)) is None:
-        features = _extract(latex, kinds)
-        _cache.put(latex, kinds, features)
-    return features
+    return _extract(restore_backslashes(latex), kinds)
 
 
 def math_features(latex: str) -> list[str]:
@@ -131,24 +98,10 @@ def document_features(
     [['(ci)x', '(cn)1'], []]
     """
     formulas = [split_document(document)[1] for document in check_documents(documents)]
-    return pooled_features(formulas, kinds, n_jobs)
-
-
-def pooled_features(
-    formulas: list[list[str]], kinds: Iterable[str], n_jobs: int | None = None
-) -> list[list[str]]:
-    """`document_features` for documents that are already split: each is a list of formulas."""
-    kinds = check_kinds(kinds)
-    known = {f: _cache.get(f, kinds) for f in dict.fromkeys(chain.from_iterable(formulas))}
-    new = [latex for latex, features in known.items() if features is None]
-    batches = [new[i : i + _BATCH] for i in range(0, len(new), _BATCH)]
-    workers = Parallel(n_jobs if len(batches) > 1 else 1)
-    results = workers(delayed(_extract_all)(batch, kinds) for batch in batches)
-    known.update(zip(new, chain.from_iterable(results), strict=True))
-    shared: dict[str, str] = {}
-    table = {latex: tuple(map(shared.setdefault, f or (), f or ())) for latex, f in known.items()}
-    for latex in new:
-        _cache.put(latex, kinds, table[latex])
+    distinct, kinds = [*dict.fromkeys(chain.from_iterable(formulas))], check_kinds(kinds)
+    n = min(effective_n_jobs(n_jobs), 1 + len(distinct) // _BATCH)
+    shares = Parallel(n)(delayed(_extract_all)(distinct[i::n], kinds) for i in range(n))
+    table = {latex: features for share in shares for latex, features in share.items()}
     return [[*chain.from_iterable(map(table.__getitem__, found))] for found in formulas]
 
 

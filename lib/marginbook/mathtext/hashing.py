@@ -1,75 +1,65 @@
-"""The hashes of a formula's features, without spelling out those that were met before.
+"""Hash a formula's features, without building the strings of those that were met before.
 
-Most kinds of feature depend only on a node and the heads of its children. A corpus has few such
-families, so each is spelled and hashed once, and then costs one look-up.
+Most kinds of feature depend only on a family: a node and its children, without what is below them.
+A corpus has few distinct families, so the hashes of each are cached.
 """
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from sklearn.utils import murmurhash3_32
 
-from marginbook.mathtext.kinds import FAMILY_KINDS, SMALL, Kinds, features_of, part_of, parts_of
+from marginbook.mathtext.caching import text_cache
+from marginbook.mathtext.kinds import (
+    FAMILY_KINDS,
+    SMALL,
+    Kinds,
+    features_of,
+    part_of,
+    parts_of,
+    whole_feature,
+)
 from marginbook.mathtext.latex.parser import parse
-
-_BUDGET = 32 * 2**20  # bytes for each memo
+from marginbook.mathtext.latex.tree import LEAVES, Node
 
 
 def hashes(terms: Iterable[str]) -> bytes:
-    """The 32-bit hashes that scikit-learn's ``FeatureHasher`` gives these terms, packed."""
+    """Pack the 32-bit hashes that scikit-learn's ``FeatureHasher`` gives these terms."""
     return array("i", [*map(murmurhash3_32, terms)]).tobytes()
 
 
-class _Memo:
-    """Hashes by text, which start afresh at a budget.
+@lru_cache(maxsize=2)
+def formula_hasher(kinds: Kinds) -> Callable[[str], bytes]:
+    """Make a cached function from a formula to the `hashes` of its features, in any order."""
+    near = tuple(kind for kind in kinds if kind in FAMILY_KINDS)
+    far = tuple(kind for kind in kinds if kind not in (*FAMILY_KINDS, "whole"))
 
-    The garbage collector passes over such a dict, but would keep walking through an ``lru_cache``.
-    """
+    @text_cache(characters=2**20)
+    def hash_family(family: str) -> bytes:
+        """Hash the features of a node and its leaves. It and each child are a line "kind label"."""
+        (kind, label), *below = [line.split(" ", 1) for line in family.split("\n")]
+        children = tuple([Node(kind, label) for kind, label in below])
+        leaves = [f"{kind} {label}" for kind, label in below if kind in LEAVES]
+        own = hashes(features_of("", [part_of(Node(kind, label, children))], near))
+        return own + b"".join(map(hash_family, leaves))
 
-    def __init__(self) -> None:
-        self.known: dict[str, bytes] = {}
-        self.used = 0
+    @text_cache(characters=2**20)
+    def hash_formula(latex: str) -> bytes:
+        if kinds == ("ngram",):
+            return hashes(features_of(latex, [], kinds))
+        nodes, families, size = [tree := parse(latex)], [], 1
+        for node in nodes:  # breadth first: the list grows as it is read
+            family = f"{node.kind} {node.label}"
+            for child in node.children:
+                family += f"\n{child.kind} {child.label}"  # no label has a line break
+                if child.kind not in LEAVES:
+                    nodes.append(child)
+                size += 1
+            families.append(family)
+        rest = features_of(latex, parts_of(tree), far) if far else []
+        if size <= SMALL and "whole" in kinds:
+            rest.append(whole_feature(tree))
+        return b"".join(map(hash_family, families)) + hashes(rest)
 
-    def keep(self, text: str, found: bytes) -> bytes:
-        self.used += 150 + len(text) + len(found)
-        self.known[text] = found
-        if self.used > _BUDGET:
-            self.known.clear()
-            self.used = 0
-        return found
-
-
-class FormulaHasher:
-    """Gives the `hashes` of a formula's features, in an order of its own."""
-
-    def __init__(self, kinds: Kinds) -> None:
-        self.near = tuple(kind for kind in kinds if kind in FAMILY_KINDS)
-        self.far = tuple(kind for kind in kinds if kind not in FAMILY_KINDS)
-        self.formulas, self.families = _Memo(), _Memo()
-
-    def __call__(self, latex: str) -> bytes:
-        found = self.formulas.known.get(latex)
-        return self.formulas.keep(latex, self._hash(latex)) if found is None else found
-
-    def _hash(self, latex: str) -> bytes:
-        if self.near + self.far == ("ngram",):
-            return hashes(features_of(latex, [], self.far))
-        nodes, parts, known = [parse(latex)], [], self.families.known
-        for node in nodes:  # which grows as it is read
-            kind, label, children = node
-            family = f"{kind} {label}"
-            for child in children:
-                family += f"\n{child[0]} {child[1]}"  # no label has a line break
-            nodes += children
-            if (found := known.get(family)) is None:
-                features = features_of(latex, [part_of(node)], self.near)
-                found = self.families.keep(family, hashes(features))
-            parts.append(found)
-        if self.far and (self.far != ("whole",) or len(nodes) <= SMALL):
-            parts.append(hashes(features_of(latex, parts_of(nodes[0]), self.far)))
-        return b"".join(parts)
-
-
-#: The hasher for some kinds, with what it remembers from earlier calls.
-formula_hasher = lru_cache(maxsize=2)(FormulaHasher)
+    return hash_formula

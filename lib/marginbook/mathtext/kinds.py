@@ -10,30 +10,30 @@ from marginbook.mathtext.latex.tokens import encodable
 from marginbook.mathtext.latex.tree import LEAVES, Node
 
 Kinds = tuple[str, ...]
-#: A node, its head, and the heads of its children. A head is a node without what is below it.
+#: A node, its head, and its children's heads. A head is a node's name, such as (plus) or (ci)x.
 Part = tuple[Node, str, list[str]]
 #: Features, each with the subexpression that it comes from.
 Found = Iterator[tuple[str, Node]]
 
 _LATEX_TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|\S")
-_LONGEST_LABEL = 40  # a label recurs in its neighbours' features, which must stay linear in size
-SMALL = 7  # nodes in a formula that is a feature as a whole
-#: A word in the Unicode name of a letter, and the small and capital letter that stand for its kind.
+_LONGEST_LABEL = 40  # labels are cut to this, since each recurs in its children's features
+SMALL = 7  # the most nodes that a formula may have to be a feature of the kind "whole"
+#: For each alphabet, a word in its letters' Unicode names, and its first small and capital letter.
 _ALPHABETS = {"DOUBLE": "𝕒𝔸", "SCRIPT": "𝒶𝒜", "FRAKTUR": "𝔞𝔄", "BLACK": "𝔞𝔄", "BOLD": "𝐚𝐀"}
 _ALPHABETS["GREEK"] = "αΓ"
 
 
 def parts_of(tree: Node) -> list[Part]:
-    """Every node with its heads, each before its children."""
+    """List every node of a tree with its heads, each before its children."""
     return [*map(part_of, tree.walk())]
 
 
 def part_of(node: Node) -> Part:
-    return node, _head(node), [*map(_head, node.children)]
+    return node, _head(node), [*map(_head, node.children)] if node.children else []
 
 
 def features_of(latex: str, parts: list[Part], kinds: Kinds) -> list[str]:
-    """The features of a formula with these parts, kind by kind."""
+    """List the features of a formula, kind by kind, given the `parts_of` its tree."""
     features: list[str] = []
     for kind in kinds:
         features += ngrams(latex) if kind == "ngram" else [f for f, _ in TREE_KINDS[kind](parts)]
@@ -41,7 +41,7 @@ def features_of(latex: str, parts: list[Part], kinds: Kinds) -> list[str]:
 
 
 def features_with_nodes(latex: str, tree: Node, kinds: Kinds) -> Found:
-    """The same, each with its subexpression. For LaTeX tokens, that is the whole formula."""
+    """Yield each feature with the subexpression that gives it. An n-gram gets the whole tree."""
     parts = parts_of(tree)
     for kind in kinds:
         yield from (
@@ -50,14 +50,15 @@ def features_with_nodes(latex: str, tree: Node, kinds: Kinds) -> Found:
 
 
 def _head(node: Node) -> str:
-    """The paper's notation: (ci)x or (plus)."""
-    kind, label, _ = node
+    """Name a node in the paper's notation, as (ci)x or (plus)."""
+    kind, label = node.kind, node.label[:_LONGEST_LABEL]
     if kind in LEAVES:
-        return f"({kind}){label[:_LONGEST_LABEL]}"
-    return "(cerror)" if kind == "cerror" else f"({label[:_LONGEST_LABEL] or 'apply'})"
+        return f"({kind}){label}"
+    return "(cerror)" if kind == "cerror" else f"({label or 'apply'})"
 
 
 def _single(parts: list[Part]) -> Found:
+    """Yield each leaf, each word of a text and each function's name: (ci)x."""
     for node, head, _ in parts:
         if node.kind == "cs":
             yield from ((f"(cs){word}", node) for word in node.label.lower().split())
@@ -68,24 +69,30 @@ def _single(parts: list[Part]) -> Found:
 
 
 def _combination(parts: list[Part]) -> Found:
+    """Yield each operator with its operands: (plus)(ci)x(ci)y."""
     return ((head + "".join(heads), node) for node, head, heads in parts if heads)
 
 
 def _operator(parts: list[Part]) -> Found:
+    """Yield each operator alone: (plus)."""
     return ((head, node) for node, head, heads in parts if heads)
 
 
 def _edge(parts: list[Part]) -> Found:
+    """Yield each operator with one of its operands: (plus)/(ci)x."""
     return ((f"{head}/{below}", node) for node, head, heads in parts for below in heads)
 
 
 def _path(parts: list[Part]) -> Found:
+    """Yield each path of three nodes down the tree: (power)/(plus)/(ci)x."""
     for node, head, heads in parts:
         for child, middle in zip(node.children, heads, strict=True):
             yield from ((f"{head}/{middle}/{_head(below)}", node) for below in child.children)
 
 
 def _shape(parts: list[Part]) -> Found:
+    """Yield each operator with the two levels below it, and no names of variables."""
+
     def outline(node: Node, levels: int) -> str:
         if not levels or not node.children:
             return f"({node.kind})" if node.kind in ("ci", "cs") else _head(node)
@@ -95,14 +102,15 @@ def _shape(parts: list[Part]) -> Found:
 
 
 def _alphabet(parts: list[Part]) -> Found:
+    """Yield each node with its operands, a letter standing for its alphabet: <(sin)(ci)α>."""
     for node, head, heads in parts:
         if heads or node.kind in ("ci", "cn"):
-            yield f"<{''.join(map(_typical, (head, *heads)))}>", node
+            yield f"<{_typical(head)}{''.join(map(_typical, heads)) if heads else ''}>", node
 
 
 @lru_cache(maxsize=4096)
 def _typical(head: str) -> str:
-    """The head with a number blanked, or a letter replaced by the first of its alphabet."""
+    """Drop a head's number, or replace its letter by the first of the same alphabet and case."""
     if not head.startswith("(ci)") or len(head) < 5:
         return "(cn)" if head.startswith("(cn)") else head
     name = unicodedata.name(head[4], "")
@@ -111,15 +119,22 @@ def _typical(head: str) -> str:
 
 
 def _whole(parts: list[Part]) -> Found:
+    """Yield a small formula as one feature: (math)plus(x, y)."""
     if len(parts) <= SMALL:
-        yield f"(math){parts[0][0]}", parts[0][0]
+        yield whole_feature(parts[0][0]), parts[0][0]
+
+
+def whole_feature(tree: Node) -> str:
+    """Spell the one feature of the kind "whole"."""
+    return f"(math){tree}"
 
 
 def ngrams(latex: str) -> list[str]:
-    """The 1-, 2- and 3-grams of the formula's LaTeX tokens."""
+    """List the 1-, 2- and 3-grams of the formula's LaTeX tokens."""
     tokens = _LATEX_TOKEN.findall(encodable(latex[:MAX_LENGTH]))
-    spans = ((start, start + n) for n in (1, 2, 3) for start in range(len(tokens) - n + 1))
-    return ["(tex)" + " ".join(tokens[start:end]) for start, end in spans]
+    singles = ["(tex)" + token for token in tokens]
+    pairs = [*map(" ".join, zip(singles, tokens[1:], strict=False))]
+    return [*singles, *pairs, *map(" ".join, zip(pairs, tokens[2:], strict=False))]
 
 
 TREE_KINDS: dict[str, Callable[[list[Part]], Found]] = {
@@ -145,7 +160,7 @@ DEFAULT_KINDS: Kinds = (*RICH_KINDS, "ngram")
 
 
 def check_kinds(kinds: Iterable[str]) -> Kinds:
-    """The kinds as a tuple without repeats, or a ValueError."""
+    """Return the kinds as a tuple without repeats, or raise a ValueError."""
     listed = isinstance(kinds, Iterable) and not isinstance(kinds, str | set | frozenset)
     chosen = tuple(kinds) if listed else ()
     if not chosen or any(kind not in ALL_KINDS for kind in chosen):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
+from marginbook.mathtext.caching import text_cache
 from marginbook.mathtext.latex.symbols import word_set
 from marginbook.mathtext.split import split_stretches
 
@@ -22,11 +23,29 @@ _LONGEST = 6  # words in a phrase; a longer run of nouns is a list or a table
 
 @cache
 def _tools() -> tuple[Any, Any]:
-    """The tagger and the chunker. They are imported late, since NLTK is slow to load."""
+    """Load textblob's tagger and NLTK's chunker, on first use, since NLTK is slow to import."""
     from nltk import RegexpParser
     from textblob.en import parser
 
     return parser.find_tags, RegexpParser(GRAMMAR)
+
+
+@text_cache(characters=2**19)
+def _look_up(token: str, first: bool = False) -> tuple[str, str]:
+    """Return a token in lower case, and its part of speech out of context.
+
+    The lexicon also tries the `first` token of a text in lower case.
+    """
+    find_tags, _ = _tools()
+    _, tag = find_tags([token] if first else ["$", token])[-1]
+    word = token.lower().replace("’", "'")
+    if word in _VAGUE:
+        return word, "DT"
+    if not tag.startswith(("NN", "JJ")):
+        return word, tag
+    named = len(word) > 1 and word[0].isalpha() and "/" not in word
+    contraction = "'" in word and not word.endswith("'s") or word in ("it's", "let's", "that's")
+    return word, tag[:2] if named and not contraction else "SYM"
 
 
 def tag_words(document: str) -> list[tuple[str, str]]:
@@ -42,32 +61,23 @@ def tag_words(document: str) -> list[tuple[str, str]]:
     >>> tag_words("Take a prime ideal")[1:]
     [('a', 'DT'), ('prime', 'JJ'), ('ideal', 'NN')]
     """
-    words = _WORD.findall(" $ ".join(split_stretches(document)[0]))
-    find_tags, _ = _tools()
-    tags = [tag for _, tag in find_tags(words)] if words else []
-    words = [word.lower().replace("’", "'") for word in words]
-    for i, word in enumerate(words):
-        if word in _VAGUE:
-            tags[i] = "DT"
-        elif tags[i].startswith(("NN", "JJ")):
-            named = len(word) > 1 and word[0].isalpha() and "/" not in word
-            contraction = (
-                "'" in word and not word.endswith("'s") or word in ("it's", "let's", "that's")
-            )
-            tags[i] = tags[i][:2] if named and not contraction else "SYM"
-    for i in range(1, len(words)):
-        following = tags[i + 1] if i + 1 < len(words) else ""
-        if words[i - 1] in _ARTICLES or tags[i - 1] == "JJ":
-            if tags[i] in ("VBN", "VBG", "VBD") and following in ("NN", "JJ"):
+    if not (tokens := _WORD.findall(" $ ".join(split_stretches(document)[0]))):
+        return []
+    words, found = zip(_look_up(tokens[0], True), *map(_look_up, tokens[1:]), strict=True)
+    tags = [*found, ""]
+    for i, tag in enumerate(found):
+        if tag[:2] == "VB" and i and (words[i - 1] in _ARTICLES or tags[i - 1] == "JJ"):
+            if tag in ("VBN", "VBG", "VBD") and tags[i + 1] in ("NN", "JJ"):  # a connected space
                 tags[i] = "JJ"
-            elif tags[i].startswith("VB") and words[i] not in _AUXILIARIES and "'" not in words[i]:
+            elif words[i] not in _AUXILIARIES and "'" not in words[i]:  # the open set
                 tags[i] = "NN"
     in_group = False
-    for i, tag in enumerate(tags):
-        if tag == "JJ" and in_group and tags[i + 1 : i + 2] not in (["NN"], ["JJ"]):
+    for i, word in enumerate(words):
+        tag = tags[i]
+        if tag == "JJ" and in_group and tags[i + 1] not in ("NN", "JJ"):  # a prime ideal
             tags[i] = "NN"
-        in_group = words[i] in _ARTICLES or tag == "JJ" or in_group and tag == "NN"
-    return list(zip(words, tags, strict=True))
+        in_group = word in _ARTICLES or tag == "JJ" or in_group and tag == "NN"
+    return list(zip(words, tags, strict=False))
 
 
 def noun_phrases(document: str) -> list[str]:
@@ -78,22 +88,25 @@ def noun_phrases(document: str) -> list[str]:
     >>> noun_phrases("Is every topological vector space $V$ a connected space?")
     ['topological vector space', 'connected space']
     """
-    # Only runs of nouns and adjectives can match, and each pattern of tags is chunked just once.
-    phrases = []
-    run: list[tuple[str, str]] = []
+    # Only a run of nouns and adjectives can match, so the chunker is given one run at a time.
+    phrases: list[str] = []
+    words: list[str] = []
+    tags: list[str] = []
     for word, tag in [*tag_words(document), ("", "")]:
-        if tag in ("NN", "JJ") and len(run) < _LONGEST:
-            run.append((word, tag))
-        elif run:
-            for start, end in _chunks(tuple(tag for _, tag in run)):
-                phrases.append(" ".join(word for word, _ in run[start:end]))
-            run = [(word, tag)] if tag in ("NN", "JJ") else []
+        in_phrase = tag == "NN" or tag == "JJ"
+        if words and (not in_phrase or len(words) == _LONGEST):
+            for start, end in _chunks(*tags):
+                phrases.append(" ".join(words[start:end]))
+            words, tags = [], []
+        if in_phrase:
+            words.append(word)
+            tags.append(tag)
     return phrases
 
 
 @cache
-def _chunks(tags: tuple[str, ...]) -> list[tuple[int, int]]:
-    """Where NLTK finds noun phrases in a run of at most `_LONGEST` tags of two kinds."""
+def _chunks(*tags: str) -> list[tuple[int, int]]:
+    """Find the start and end of each noun phrase in a run of tags. There are 126 such runs."""
     _, chunker = _tools()
     tree = chunker.parse(list(enumerate(tags)))
     return [(np_[0][0], np_[-1][0] + 1) for np_ in tree.subtrees(lambda t: t.label() == "NP")]

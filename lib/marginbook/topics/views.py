@@ -1,4 +1,4 @@
-"""What the classifier and the tagger share: a document's prose and formulas, as hashed tf-idf."""
+"""Turn a document's prose and formulas into hashed tf-idf, for the classifier and the tagger."""
 
 import re
 from collections.abc import Sequence
@@ -19,27 +19,28 @@ from marginbook.validation import check_choice, check_count, check_sparse
 
 VIEWS = ("prose", "math")
 WORD = re.compile(r"[^\W\d_]{2,}")
-_ASCII_WORD = re.compile("[a-z][a-z]+")  # the same, and quicker, where it applies
-BATCH = 1000  # documents handled at one time, which bounds the strings and scratch arrays
+_ASCII_WORD = re.compile("[a-z][a-z]+")  # WORD for lower-case ASCII text, and faster
+BATCH = 1000  # documents handled at one time, which bounds the memory for temporary arrays
 
 
 def with_pairs(words: list[str]) -> list[str]:
-    """The terms of the prose: its words, and then each pair of neighbours."""
+    """List the terms of the prose: its words, and then each pair of adjacent words."""
     return [*words, *map(" ".join, pairwise(words))]
 
 
 def columns_of(packed: bytes, width: int) -> np.ndarray:
-    """The column that ``FeatureHasher`` gives each of some `hashes`."""
+    """Map packed `hashes` to their columns, as scikit-learn's ``FeatureHasher`` does."""
     return np.abs(np.frombuffer(packed, np.int32).astype(np.int64)) % width
 
 
 def _count(documents: list[str], kinds: Kinds, width: int) -> sp.csr_matrix:
+    """Count the hashed terms of some documents: `width` columns of prose, and as many of math."""
     views: list[bytes] = []  # each document's prose, and then its formulas
     hasher = formula_hasher(kinds)
     for prose, formulas in map(mathtext.split_document, documents):
         words = (_ASCII_WORD if prose.isascii() else WORD).findall(prose.lower())
         views += hashes(with_pairs(words)), b"".join(map(hasher, formulas))
-    # Side by side, the views are one long row. Sorting it is quicker than sorting each document.
+    # Give each view its own range of places, so that one sort counts the terms of all documents.
     starts = np.arange(len(views) + 1) * width
     places = columns_of(b"".join(views), width) + starts[:-1].repeat([len(v) // 4 for v in views])
     places, counts = np.unique(places, return_counts=True)
@@ -48,7 +49,7 @@ def _count(documents: list[str], kinds: Kinds, width: int) -> sp.csr_matrix:
 
 
 class TextEstimator(Upgradable, BaseEstimator):
-    """An estimator of raw strings. It counts their terms, and keeps a running idf."""
+    """A base for estimators of raw strings. It counts hashed terms, and keeps a running idf."""
 
     kinds: Sequence[str]
     n_features: int
@@ -57,7 +58,10 @@ class TextEstimator(Upgradable, BaseEstimator):
     _weighs_unseen = False
 
     def count(self, X: Any) -> sp.csr_matrix:
-        """Hashed counts, ``[prose | math]``. Nothing is fitted, so they can serve every fold."""
+        """Count each document's hashed terms, as a sparse matrix ``[prose | math]``.
+
+        Nothing is fitted, so the counts can serve every fold. A matrix of counts is only checked.
+        """
         width = self._width()
         if sp.issparse(X):
             return _check_counts(X, 2 * width)
@@ -71,7 +75,10 @@ class TextEstimator(Upgradable, BaseEstimator):
         return sp.vstack(parts, format="csr")
 
     def features(self, X: Any, view: str | None = None) -> sp.csr_matrix:
-        """The counts as tf-idf, with each view at unit length. With `view`, the other is blank."""
+        """Weigh the counts by tf-idf, and scale each view to unit length.
+
+        With ``view="prose"`` or ``"math"``, the other view is all zeros.
+        """
         check_is_fitted(self)
         self._check_columns()
         if view is not None:
@@ -87,7 +94,7 @@ class TextEstimator(Upgradable, BaseEstimator):
     def _weigh(
         self, counts: np.ndarray, columns: np.ndarray, edges: np.ndarray, view: str | None
     ) -> np.ndarray:
-        """Tf-idf for the entries of the rows between `edges`, with each view at unit length."""
+        """Compute `features` for the stored entries of some rows, whose ``indptr`` is `edges`."""
         is_math, seen = columns >= self.n_features, self._seen_in[columns]
         idf = 1 + np.log((1 + self.n_documents_) / (1 + seen))
         values = (1 + np.log(counts)) * (idf if self._weighs_unseen else idf * (seen > 0))
@@ -97,7 +104,7 @@ class TextEstimator(Upgradable, BaseEstimator):
         return values / np.sqrt(np.bincount(part, values**2))[part].clip(1e-300)
 
     def _width(self) -> int:
-        """The checked number of columns of each view."""
+        """Check and return `n_features`, the number of columns of each view."""
         return check_count("n_features", self.n_features, 1, 2**26)
 
     def _check_columns(self) -> None:
@@ -105,7 +112,10 @@ class TextEstimator(Upgradable, BaseEstimator):
             raise ValueError("kinds and n_features have changed since this model was fitted")
 
     def _learn_idf(self, counts: sp.csr_matrix, fresh: bool) -> None:
-        """Take these documents in. The old arrays are left as they were."""
+        """Add these documents to the document frequencies, or if `fresh` start again from them.
+
+        The old array is replaced and not changed, so that a failed fit can be rolled back.
+        """
         if fresh:
             self._columns: tuple = (tuple(self.kinds), self.n_features)
             self._seen_in, self.n_documents_ = np.zeros(counts.shape[1], np.int64), 0
@@ -122,6 +132,7 @@ class TextEstimator(Upgradable, BaseEstimator):
 
 
 def _check_counts(X: Any, width: int) -> sp.csr_matrix:
+    """Return X as a CSR matrix, or raise a ValueError if `count` cannot have made it."""
     check_sparse(X)
     X = sp.csr_matrix(X)
     is_count = (X.data >= 1) & (X.data < np.inf)
