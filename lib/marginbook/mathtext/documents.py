@@ -1,4 +1,4 @@
-"""Check that what was given as a corpus is one."""
+"""Validate a corpus of documents."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,7 +8,7 @@ from scipy import sparse
 
 
 def check_documents(documents: Any, *, extracted: bool = False) -> list:
-    """A corpus as a list of strings, or a ValueError that says what is wrong with it.
+    """Return a corpus as a list of strings, or raise a ValueError that says what is wrong with it.
 
     Parameters
     ----------
@@ -38,10 +38,13 @@ def check_documents(documents: Any, *, extracted: bool = False) -> list:
             )
         documents = np.asarray(documents, dtype=object)[:, 0]
     documents = list(documents)
-    if extracted and documents and all(isinstance(d, list | tuple) for d in documents):
+    if extracted and documents and all(isinstance(d, (list, tuple)) for d in documents):
         for i, features in enumerate(documents):
-            if not all(issubclass(kind, str) for kind in set(map(type, features))):
-                raise ValueError(f"document {i} is a list of something other than strings")
+            try:
+                "".join(features)  # the fastest way to check that they are all strings
+            except TypeError:
+                message = f"document {i} is a list of something other than strings"
+                raise ValueError(message) from None
         return documents
     for i, document in enumerate(documents):
         if not isinstance(document, str):
@@ -50,6 +53,7 @@ def check_documents(documents: Any, *, extracted: bool = False) -> list:
 
 
 def _fault(document: Any) -> str:
+    """Say what is wrong with a document that is not a string."""
     if isinstance(document, bytes):
         return "is bytes; decode it first"
     if repr(document) in ("None", "nan", "<NA>", "NaT", "np.float64(nan)"):

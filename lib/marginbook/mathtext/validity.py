@@ -5,7 +5,6 @@ This imports nothing of ours, so it shares no table and no code with the writer 
 
 import re
 import xml.etree.ElementTree as ET
-from collections.abc import Iterator
 
 _NAMESPACE = "{http://www.w3.org/1998/Math/MathML}"
 _NUMBERS = {
@@ -15,7 +14,7 @@ _NUMBERS = {
 }
 _CLOSURES = ("open", "closed", "open-closed", "closed-open")
 
-# A sequence of children is spelled with a letter for each, and x for any expression.
+# An element's children are matched as a string, with one letter for each: x for any expression.
 _LETTERS = {"bvar": "b", "lowlimit": "l", "uplimit": "u", "condition": "c", "degree": "g"}
 _LETTERS |= {"domainofapplication": "d", "logbase": "s", "momentabout": "m"}
 _LETTERS |= {"piece": "p", "otherwise": "o", "matrixrow": "r"}
@@ -23,6 +22,7 @@ _DOMAIN = "(b+d?c|b*(d|lu?)?)"  # a condition is on bound variables, and an upli
 
 
 def _each(table: dict[str, str]) -> dict[str, re.Pattern[str]]:
+    """Compile each pattern, and file it under every tag that its key lists."""
     return {tag: re.compile(form) for tags, form in table.items() for tag in tags.split()}
 
 
@@ -73,7 +73,7 @@ _CHILDREN = _each(
 
 
 def mathml_faults(mathml: str) -> list[str]:
-    """What keeps a document from being valid Content MathML, or an empty list if it is.
+    """List the ways in which a document is not valid Content MathML. A valid one has none.
 
     It checks that each element is known and has the children that it may have, that each operator
     has its number of operands and only its own qualifiers, in order, and what each token holds.
@@ -96,41 +96,46 @@ def mathml_faults(mathml: str) -> list[str]:
         root = ET.fromstring(mathml)
     except (ET.ParseError, UnicodeError) as error:
         return [f"not well-formed XML: {error}"]
-    if root.tag != f"{_NAMESPACE}math" or any(_NAMESPACE not in e.tag for e in root.iter()):
+    elements = [*root.iter()]
+    if root.tag != f"{_NAMESPACE}math" or any(_NAMESPACE not in e.tag for e in elements):
         return ["not a math element in MathML's namespace"]
-    for element in root.iter():
+    for element in elements:
         element.tag = element.tag.removeprefix(_NAMESPACE)
-    return [fault for element in root.iter() for fault in _faults(element)]
+    return [*filter(None, map(_fault, elements))]
 
 
-def _faults(element: ET.Element) -> Iterator[str]:
-    tag, tags = element.tag, [child.tag for child in element]
-    text = (element.text or "").strip()
-    text += "".join(f"<{child.tag}>{(child.tail or '').strip()}" for child in element)
-    spelled = "".join(_LETTERS.get(child, "x") for child in tags)
+def _fault(element: ET.Element) -> str | None:
+    """Describe the first rule that an element breaks, if it breaks any."""
+    tag, text = element.tag, (element.text or "").strip()
+    tags, spelled, has_text = [], "", bool(text)
+    for child in element:
+        tail = (child.tail or "").strip()
+        tags.append(child.tag)
+        text += f"<{child.tag}>{tail}"
+        spelled += _LETTERS.get(child.tag, "x")
+        has_text = has_text or bool(tail)
+    if tag in ("ci", "csymbol", "cs"):
+        return f"{tag} cannot hold {text!r}" if tags or not text and tag != "cs" else None
     if tag == "cn":
-        if not re.fullmatch(_NUMBERS.get(element.get("type", "real"), "(?!)"), text):
-            yield f"cn cannot hold {text!r}"
-    elif tag in ("ci", "csymbol", "cs"):
-        if tags or not text and tag != "cs":
-            yield f"{tag} cannot hold {text!r}"
-    elif tag not in _CHILDREN:
-        if tag != "sep" or text:
-            yield f"{tag} is not an element of Content MathML"
-    elif text != "".join(f"<{child}>" for child in tags):
-        yield f"{tag} cannot hold text"
-    elif not _CHILDREN[tag].fullmatch(spelled) or not _fits(tag, tags):
-        yield f"{tag} cannot hold ({', '.join(tags)})"
-    elif tag == "apply" and not _OPERANDS.get(tags[0], _ANY_OPERANDS).fullmatch(spelled[1:]):
-        yield f"{tags[0]} cannot be applied to ({', '.join(tags[1:])})"
-    elif element.find("bvar/degree") is not None and tags[0] not in ("diff", "partialdiff"):
-        yield "only a derivative's bvar has a degree"
-    elif tag == "interval" and element.get("closure", "closed") not in _CLOSURES:
-        yield f"an interval cannot be {element.get('closure')}"
+        pattern = _NUMBERS.get(element.get("type", "real"), "(?!)")
+        return None if re.fullmatch(pattern, text) else f"cn cannot hold {text!r}"
+    if tag not in _CHILDREN:
+        return f"{tag} is not an element of Content MathML" if tag != "sep" or text else None
+    if has_text:
+        return f"{tag} cannot hold text"
+    if not _CHILDREN[tag].fullmatch(spelled) or not _fits(tag, tags):
+        return f"{tag} cannot hold ({', '.join(tags)})"
+    if tag == "apply" and not _OPERANDS.get(tags[0], _ANY_OPERANDS).fullmatch(spelled[1:]):
+        return f"{tags[0]} cannot be applied to ({', '.join(tags[1:])})"
+    if "bvar" in tags and tags[0] not in ("diff", "partialdiff") and element.findall("bvar/degree"):
+        return "only a derivative's bvar has a degree"
+    if tag == "interval" and element.get("closure", "closed") not in _CLOSURES:
+        return f"an interval cannot be {element.get('closure')}"
+    return None
 
 
 def _fits(tag: str, tags: list[str]) -> bool:
-    """The rules that name a particular child."""
+    """Check the rules that require or forbid a particular child: a ``bvar`` needs a ``ci``."""
     if tag == "bvar":
         return "ci" in tags
-    return not {"math", "sep"} & {*tags} and (tag != "cerror" or tags[0] == "csymbol")
+    return "math" not in tags and "sep" not in tags and (tag != "cerror" or tags[0] == "csymbol")

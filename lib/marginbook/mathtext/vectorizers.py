@@ -35,19 +35,22 @@ class _TermVectorizer(TransformerMixin, BaseEstimator):
     weights_: np.ndarray
 
     def _extract(self, documents: list[str]) -> Terms:
+        """List the terms of each raw document."""
         raise NotImplementedError
 
     def _learn(self, terms: Terms, y: Any) -> None:
+        """Set `vocabulary_` and `weights_`."""
         raise NotImplementedError
 
     def _terms(self, X: Any) -> Terms:
+        """Check a corpus, and extract its terms unless that is already done."""
         documents = check_documents(X, extracted=True)
         return (
             self._extract(documents) if documents and isinstance(documents[0], str) else documents
         )
 
     def _frequent(self, terms: Terms) -> tuple[list[str], np.ndarray]:
-        """The terms that are in at least `min_df` documents, in order, and their idf."""
+        """Return the terms that are in at least `min_df` documents, sorted, and their idf."""
         check_count("min_df", self.min_df)
         if not terms:
             raise ValueError("cannot fit on a corpus of no documents")
@@ -72,6 +75,7 @@ class _TermVectorizer(TransformerMixin, BaseEstimator):
         return self._weigh(self._terms(X))
 
     def _weigh(self, terms: Terms) -> sparse.csr_matrix:
+        """Count the known terms, weigh them, and scale each row to unit length."""
         X = _counts(terms, self.vocabulary_)
         X.data = (1 + np.log(X.data) if self.sublinear_tf else X.data) * self.weights_[X.indices]
         X.eliminate_zeros()
@@ -90,6 +94,7 @@ class _TermVectorizer(TransformerMixin, BaseEstimator):
 
 
 def _counts(terms: Terms, vocabulary: dict[str, int]) -> sparse.csr_matrix:
+    """Count each document's terms, with a column for each term of the vocabulary."""
     ends = np.cumsum([0, *map(len, terms)])
     found = map(vocabulary.get, chain.from_iterable(terms), repeat(-1))
     columns = np.fromiter(found, dtype=np.int32, count=ends[-1])
@@ -225,7 +230,7 @@ class KeyPhraseVectorizer(_TermVectorizer):
             check_count("max_features", self.max_features)
         check_number("power", self.power, 0, 4, closed=True)
         names, idf = self._frequent(terms)
-        if isinstance(y, list | tuple):  # numbers among text count as text, but a gap must not
+        if isinstance(y, list | tuple):  # NumPy would turn a NaN among strings into "nan"
             objects = np.array(y, dtype=object)
             y = objects if pd.isna(objects).any() else np.array(y)
         classes, labels = encode_target(y, len(terms))
@@ -238,7 +243,7 @@ class KeyPhraseVectorizer(_TermVectorizer):
         # Rounding makes ties exact, so that every machine breaks them alike: alphabetically.
         divergence = js_divergence(rates, sizes / sizes.sum(), self.form).round(12)
         best = np.sort(np.argsort(-divergence, kind="stable")[: self.max_features])
-        self.vocabulary_ = {names[column]: i for i, column in enumerate(best)}
+        self.vocabulary_ = {names[column]: i for i, column in enumerate(best.tolist())}
         self.classes_, self.rates_, self.divergence_ = classes, rates[:, best], divergence[best]
         self.weights_ = idf[best] * self.divergence_**self.power
 
