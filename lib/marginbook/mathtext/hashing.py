@@ -35,14 +35,19 @@ def formula_hasher(kinds: Kinds) -> Callable[[str], bytes]:
     near = tuple(kind for kind in kinds if kind in FAMILY_KINDS)
     far = tuple(kind for kind in kinds if kind not in (*FAMILY_KINDS, "whole"))
 
-    @text_cache(characters=2**20)
     def hash_family(family: str) -> bytes:
         """Hash the features of a node and its leaves. It and each child are a line "kind label"."""
         (kind, label), *below = [line.split(" ", 1) for line in family.split("\n")]
         children = tuple([Node(kind, label) for kind, label in below])
         leaves = [f"{kind} {label}" for kind, label in below if kind in LEAVES]
         own = hashes(features_of("", [part_of(Node(kind, label, children))], near))
-        return own + b"".join(map(hash_family, leaves))
+        return own + hash_families(leaves)
+
+    def hash_families(families: list[str]) -> bytes:
+        """Join the families' hashes. Short ones are cached, without the cost of `text_cache`."""
+        return b"".join([(remembered if len(f) < 100 else hash_family)(f) for f in families])
+
+    remembered = lru_cache(maxsize=2**17)(hash_family)
 
     @text_cache(characters=2**20)
     def hash_formula(latex: str) -> bytes:
@@ -60,6 +65,6 @@ def formula_hasher(kinds: Kinds) -> Callable[[str], bytes]:
         rest = features_of(latex, parts_of(tree), far) if far else []
         if size <= SMALL and "whole" in kinds:
             rest.append(whole_feature(tree))
-        return b"".join(map(hash_family, families)) + hashes(rest)
+        return hash_families(families) + hashes(rest)
 
     return hash_formula
