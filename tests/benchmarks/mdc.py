@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import SVC
 
 from marginbook import M3MDC, datasets
-from marginbook.mdc import BinaryRelevance, one_vs_one_tasks, table_encoder
+from marginbook.mdc import one_vs_one_tasks, table_encoder
 
 from .measure import MEMORY_NOTE, Meter, in_fresh_process, race, table, versus
 
@@ -24,6 +24,11 @@ def libsvm(X, Y):
     return [SVC(kernel="linear").fit(X, y) for y in Y.T]
 
 
+def libsvm_on_one_gram_matrix(X, Y):
+    K = X @ X.T
+    return [SVC(kernel="precomputed").fit(K, y) for y in Y.T]
+
+
 def against_peers(quick):
     """M3MDC.fit against libsvm and cvxpy."""
     from marginbook import programs  # here, so that no measured process has to hold cvxpy
@@ -33,7 +38,7 @@ def against_peers(quick):
         title, X, Y = scaled(name, 300 if quick else None)
         model = M3MDC().fit(X, Y)
         assert model.duality_gap_ <= model.tol
-        fits = (libsvm, BinaryRelevance().fit, model.fit)
+        fits = (libsvm, libsvm_on_one_gram_matrix, model.fit)
         plain, shared, ours = race([partial(fit, X, Y) for fit in fits], repeats)
         work = {"Data": f"{title}, {len(X):,} × {X.shape[1]}, {len(model.pairs_)} pairs"}
         rows.append(work | versus("libsvm", plain, ours))

@@ -13,11 +13,11 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from marginbook.mdc.labels import Labels
+from marginbook.mdc.labels import Labels, encode_labels
 from marginbook.mdc.metrics import SCORERS
 from marginbook.mdc.pairs import vote
 from marginbook.migrations import Upgradable
-from marginbook.validation import check_sparse, restored_on_failure
+from marginbook.validation import check_sparse, check_weights, restored_on_failure
 
 MAX_WEIGHTS = 50_000_000
 MAX_LANDMARKS = 10_000
@@ -68,6 +68,12 @@ class MultiDimensionalClassifier(Upgradable, ClassifierMixin, BaseEstimator):
 
     _labels: Labels
 
+    @property
+    def classes_(self) -> np.ndarray | list[np.ndarray]:
+        """Each dimension's sorted classes: a list of arrays, or one array for one dimension."""
+        classes = self._labels.classes
+        return classes[0] if len(classes) == 1 else classes
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The Hamming score: the mean share of a row's known labels that are predicted rightly."""
         return SCORERS["hamming_score"](self, X, y, sample_weight=sample_weight)
@@ -109,7 +115,9 @@ class PairClassifier(MultiDimensionalClassifier):
         self._check_parameters()
         # Threads slow the many small products down, and would change the last digits.
         with restored_on_failure(self), one_blas_thread():
-            self._fit(self._check(X, reset=True), y, sample_weight)
+            X = self._check(X, reset=True)
+            labels, codes = encode_labels(y, X.shape[0], missing=True)
+            self._fit(X, labels, codes, check_weights(sample_weight, len(codes)))
         return self
 
     def margins(self, X: Any) -> np.ndarray:
@@ -123,5 +131,6 @@ class PairClassifier(MultiDimensionalClassifier):
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+    def _fit(self, X: Any, labels: Labels, codes: np.ndarray, row_weights: np.ndarray) -> None:
+        """Learn from checked input, and set `_labels` to the classes that have some weight."""
         raise NotImplementedError

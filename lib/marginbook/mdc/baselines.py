@@ -38,7 +38,6 @@ class _Baseline(MultiDimensionalClassifier):
             self._labels, codes = encode_labels(y, rows.shape[0])
             self._members = self._fit_members(rows, codes)
             self._priors = [np.bincount(column) / (len(column) + 1) for column in codes.T]
-            self.classes_ = self._labels.public_classes
             self.groups_ = [member.groups for member in self._members]
         return self
 

@@ -16,11 +16,6 @@ class Labels(NamedTuple):
     classes: list[np.ndarray]
     flat: bool
 
-    @property
-    def public_classes(self) -> np.ndarray | list[np.ndarray]:
-        """scikit-learn's ``classes_``: an array for one dimension, else a list of arrays."""
-        return self.classes[0] if len(self.classes) == 1 else self.classes
-
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """The labels with these (n, q) codes. They are objects if the columns' types differ."""
         columns = [classes[code] for classes, code in zip(self.classes, codes.T, strict=True)]

@@ -13,13 +13,13 @@ from tqdm import tqdm
 from marginbook.mdc import solvers
 from marginbook.mdc.base import PairClassifier, check_size
 from marginbook.mdc.feature_map import KERNELS, FeatureMap, kernel_function
-from marginbook.mdc.labels import encode_labels
+from marginbook.mdc.labels import Labels
 from marginbook.mdc.matrices import LARGE, large_columns
 from marginbook.mdc.pairs import Pairs, class_pairs
 from marginbook.mdc.penalties import Nuclear, covariance
 from marginbook.mdc.solvers.problem import Problem, Solution, simplify, warn
 from marginbook.mdc.weights import label_weights, without_weightless
-from marginbook.validation import check_choice, check_count, check_number, check_weights
+from marginbook.validation import check_choice, check_count, check_number
 
 
 def _with_progress(rounds: Iterator[Solution]) -> Iterator[Solution]:
@@ -188,16 +188,13 @@ class M3MDC(PairClassifier):
         for name in ("degree", "n_components", "max_iter"):
             check_count(name, getattr(self, name))
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        self._labels, codes = encode_labels(y, X.shape[0], missing=True)
-        row_weights = weights = None
-        if sample_weight is not None or self.class_weight is not None or codes.min() < 0:
-            row_weights = check_weights(sample_weight, len(codes))
-            weights = label_weights(self._labels, codes, row_weights, self.class_weight)
+    def _fit(self, X: Any, labels: Labels, codes: np.ndarray, row_weights: np.ndarray) -> None:
+        weights = label_weights(labels, codes, row_weights, self.class_weight)
+        if not weights.all():
             rows = np.flatnonzero(weights.any(axis=1))
             X, row_weights, weights = X[rows], row_weights[rows], weights[rows]
-            self._labels, codes = without_weightless(self._labels, codes[rows], weights)
-        pairs = Pairs(self._labels, codes, weights)
+            labels, codes = without_weightless(labels, codes[rows], weights)
+        self._labels, pairs = labels, Pairs(labels, codes, weights)
         limit = None if self.kernel == "linear" else self.n_components
         check_size(pairs.m, X.shape[0], X.shape[1], limit)
         self.feature_map_ = None
@@ -209,9 +206,9 @@ class M3MDC(PairClassifier):
             self.feature_map_ = FeatureMap(X, kernel, self.n_components, rng)
             X = self.feature_map_(X)
         self._solve(X, pairs)
-        classes = [column.tolist() for column in self._labels.classes]
-        self.pairs_ = [(j, classes[j][a], classes[j][b]) for j, a, b in class_pairs(self._labels)]
-        self.classes_, self.covariance_ = self._labels.public_classes, covariance(self.coef_)
+        classes = [column.tolist() for column in labels.classes]
+        self.pairs_ = [(j, classes[j][a], classes[j][b]) for j, a, b in class_pairs(labels)]
+        self.covariance_ = covariance(self.coef_)
 
     def _advice(self, X: Any) -> str:
         """The advice of the warning that is given if the rounds run out."""

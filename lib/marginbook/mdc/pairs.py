@@ -40,14 +40,14 @@ class Pairs:
         Each entry's row of X, and its label of ±1.
     costs, signed_costs : ndarray
         The factor of each entry's hinge, which is the upper bound of its α, and that times its
-        sign. Without `weights`, `costs` is the number 1.
+        sign. If all weights are 1, `costs` is the number 1.
     slices, bounds
         Pair i has the entries ``slices[i]``, from ``bounds[i]`` to ``bounds[i + 1]``.
     sizes, totals : ndarray
         Each pair's number of entries, and the sum of their costs.
     """
 
-    def __init__(self, labels: Labels, codes: np.ndarray, weights: Any = None) -> None:
+    def __init__(self, labels: Labels, codes: np.ndarray, weights: Any = 1) -> None:
         pairs = class_pairs(labels)
         self.n, self.m = len(codes), len(pairs)
         columns, end = np.ascontiguousarray(codes.T), 0
@@ -67,7 +67,7 @@ class Pairs:
         self.sizes = np.diff(self.bounds)
         self.costs: Any = 1.0
         self.totals, self.signed_costs = self.sizes, self.signs
-        if weights is not None and pairs:
+        if pairs and np.any(weights != 1):
             self.costs = weights[self.rows, np.repeat([j for j, _, _ in pairs], self.sizes)]
             self.totals, self.signed_costs = self.sums(self.costs), self.signs * self.costs
         self._height = max(_BLOCK // self.n, 1)

@@ -55,6 +55,8 @@ class Nuclear:
 
     def gains(self, G: np.ndarray) -> np.ndarray:
         """The M for which ``shrink(V, 0)`` is M V, given only the Gram matrix G = V Vᵀ."""
+        if not self.lambda2:
+            return np.eye(len(G)) / self.lambda1
         squares, basis = np.linalg.eigh(G)
         values, basis = np.sqrt(squares[::-1].clip(1e-200)), basis[:, ::-1]
         shares = np.maximum(1 - self._threshold(values, self.lambda1) / values, 0)

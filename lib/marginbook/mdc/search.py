@@ -12,13 +12,13 @@ from sklearn.utils import check_random_state
 from marginbook.mdc import path
 from marginbook.mdc.base import PairClassifier, check_size
 from marginbook.mdc.feature_map import FeatureMap, kernel_function, scale_gamma
-from marginbook.mdc.labels import Labels, encode_labels
+from marginbook.mdc.labels import Labels
 from marginbook.mdc.m3mdc import M3MDC
 from marginbook.mdc.metrics import SCORERS
 from marginbook.mdc.pairs import Pairs, class_pairs, vote
 from marginbook.mdc.penalties import Nuclear
 from marginbook.mdc.weights import label_weights, without_weightless
-from marginbook.validation import check_choice, check_number, check_weights
+from marginbook.validation import check_choice, check_number
 
 
 class _Fold(NamedTuple):
@@ -136,10 +136,8 @@ class M3MDCCV(PairClassifier):
         """The λ₁ and λ₂ of this cost, for m pairs."""
         return (1 - self.coupling) / cost, self.coupling / (cost * max(m, 1))
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        labels, codes = encode_labels(y, X.shape[0], missing=True)
-        weights = check_weights(sample_weight, len(codes))
-        weights *= label_weights(labels, codes, weights, self.class_weight).any(axis=1)
+    def _fit(self, X: Any, labels: Labels, codes: np.ndarray, row_weights: np.ndarray) -> None:
+        weights = row_weights * label_weights(labels, codes, row_weights, self.class_weight).any(1)
         m, n_kept = len(class_pairs(labels)), int(np.count_nonzero(weights))
         for kernel in self.kernels:
             check_size(m, n_kept, X.shape[1], None if kernel == "linear" else self.n_components)
@@ -157,8 +155,9 @@ class M3MDCCV(PairClassifier):
         kernel, width, cost = [*scores][best := means.round(12).argmax()]
         model = self._model(kernel=kernel, gamma=scale_gamma(X, kernel, weights) / (width or 1))
         model.lambda1, model.lambda2 = self._lambdas(cost, m)
-        self.best_estimator_ = model.fit(X, y, sample_weight)
-        self._labels, self.classes_ = model._labels, model.classes_
+        model._check_parameters()
+        model._fit(model._check(X, reset=True), labels, codes, row_weights)
+        self.best_estimator_, self._labels = model, model._labels
         self.best_params_ = {"kernel": kernel, "width": width, "cost": cost}
         self.best_score_ = float(means[best])
         settings = pd.DataFrame([*scores], columns=[*self.best_params_])
