@@ -21,13 +21,15 @@ PATIENCE = 120  # seconds, so that a broken test ends
 
 
 def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+    """The most threads of any BLAS. That of cvxpy's SCS, if it is loaded, always has one."""
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    return max((pool["num_threads"] for pool in pools), default=1)
 
 
 @pytest.fixture(autouse=True)
 def two_blas_threads():
     with threadpool_limits(2, "blas"):
-        if blas_threads() != {2}:
+        if blas_threads() != 2:
             pytest.skip("this BLAS cannot be given two threads")
         yield
 
@@ -67,8 +69,8 @@ def test_two_fits(make, monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         for job in [pool.submit(overlap.run, make().fit, X, Y) for _ in range(2)]:
             job.result()
-    assert overlap.threads_left_to_second == {1}
-    assert blas_threads() == {2} and warnings.filters == filters
+    assert overlap.threads_left_to_second == 1
+    assert blas_threads() == 2 and warnings.filters == filters
 
 
 def test_two_members_of_an_ensemble(monkeypatch):
@@ -76,11 +78,11 @@ def test_two_members_of_an_ensemble(monkeypatch):
     monkeypatch.setattr(EnsembleChains, "_member", lambda *given: overlap.run(member, *given))
     with parallel_config("threading"):
         EnsembleChains(M3MDC(), n_estimators=2, n_jobs=2).fit(X, Y)
-    assert overlap.threads_left_to_second == {1}
-    assert blas_threads() == {2} and warnings.filters == filters
+    assert overlap.threads_left_to_second == 1
+    assert blas_threads() == 2 and warnings.filters == filters
 
 
 def test_a_failed_fit_lifts_the_limit():
     with pytest.raises(ValueError, match="inconsistent"):
         M3MDC().fit(X, Y[:3])
-    assert blas_threads() == {2}
+    assert blas_threads() == 2
