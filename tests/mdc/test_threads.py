@@ -26,12 +26,21 @@ def blas_threads():
     return max((pool["num_threads"] for pool in pools), default=1)
 
 
+def in_a_thread(function, *arguments):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 @pytest.fixture(autouse=True)
 def two_blas_threads():
-    with threadpool_limits(2, "blas"):
+    """Set by a thread that then ends: while it lives, threadpoolctl 3.8 obeys no other."""
+    limits = in_a_thread(threadpool_limits, 2, "blas")
+    try:
         if blas_threads() != 2:
-            pytest.skip("this BLAS cannot be given two threads")
+            pytest.skip("this BLAS cannot be given two threads for the whole process")
         yield
+    finally:
+        in_a_thread(limits.restore_original_limits)
 
 
 class Overlap:
@@ -39,17 +48,17 @@ class Overlap:
 
     def __init__(self, monkeypatch):
         self.inside, self.ended = [Event(), Event()], Event()
-        self.turns, self.threads_left_to_second = count(), None
+        self.turns, self.threads_inside = count(), None
         solve = M3MDC._solve
 
         def pause_and_solve(*arguments):
             if not self.inside[0].is_set():
+                self.threads_inside = blas_threads()
                 self.inside[0].set()
                 assert self.inside[1].wait(PATIENCE)
             else:
                 self.inside[1].set()
                 assert self.ended.wait(PATIENCE)
-                self.threads_left_to_second = blas_threads()
             solve(*arguments)
 
         monkeypatch.setattr(M3MDC, "_solve", pause_and_solve)
@@ -69,7 +78,7 @@ def test_two_fits(make, monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         for job in [pool.submit(overlap.run, make().fit, X, Y) for _ in range(2)]:
             job.result()
-    assert overlap.threads_left_to_second == 1
+    assert overlap.threads_inside == 1
     assert blas_threads() == 2 and warnings.filters == filters
 
 
@@ -78,7 +87,7 @@ def test_two_members_of_an_ensemble(monkeypatch):
     monkeypatch.setattr(EnsembleChains, "_member", lambda *given: overlap.run(member, *given))
     with parallel_config("threading"):
         EnsembleChains(M3MDC(), n_estimators=2, n_jobs=2).fit(X, Y)
-    assert overlap.threads_left_to_second == 1
+    assert overlap.threads_inside == 1
     assert blas_threads() == 2 and warnings.filters == filters
 
 

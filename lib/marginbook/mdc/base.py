@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, Self
 
@@ -26,23 +26,24 @@ MAX_VALUE = 1e50
 
 _thread_pools = cache(ThreadpoolController)
 _lock = threading.Lock()
-_limits: list[Any] = []  # one for each running fit, in any thread
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Limit BLAS to one thread, until every block that overlaps this one has ended.
+    """Limit BLAS to one thread within the block.
 
-    The limit is the whole process's, and each one remembers the setting before it. So they are
-    undone from the newest to the oldest, whichever block ends first.
+    The limit may be the whole process's. A block that finds it in force leaves it alone: were it
+    to save and restore that setting, it could bring back another thread's limit after its end.
     """
-    with _lock:
-        _limits.append(_thread_pools().limit(limits=1, user_api="blas"))
+    blas, undo = _thread_pools().select(user_api="blas"), ExitStack()
     try:
+        with _lock:
+            if any(pool["num_threads"] != 1 for pool in blas.info()):
+                undo.enter_context(blas.limit(limits=1))
         yield
     finally:
         with _lock:
-            _limits.pop().restore_original_limits()
+            undo.close()
 
 
 def check_size(m: int, n: int, d: int, n_components: int | None) -> None:
