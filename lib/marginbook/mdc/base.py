@@ -17,7 +17,7 @@ from marginbook.mdc.labels import Labels, encode_labels
 from marginbook.mdc.metrics import SCORERS
 from marginbook.mdc.pairs import vote
 from marginbook.migrations import Upgradable
-from marginbook.validation import check_sparse, check_weights, restored_on_failure
+from marginbook.validation import WARNINGS_LOCK, check_sparse, check_weights, restored_on_failure
 
 MAX_WEIGHTS = 50_000_000
 MAX_LANDMARKS = 10_000
@@ -91,9 +91,9 @@ class MultiDimensionalClassifier(Upgradable, ClassifierMixin, BaseEstimator):
             check_is_fitted(self)
         check_sparse(X)
         finite: Any = "allow-nan" if get_tags(self).input_tags.allow_nan else True
-        X = validate_data(
-            self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=finite
-        )
+        form = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": finite}
+        with WARNINGS_LOCK:
+            X = validate_data(self, X, reset=reset, **form)
         if sparse.issparse(X) and not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()

@@ -12,6 +12,7 @@ from sklearn.utils.extmath import row_norms
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from marginbook.mdc.matrices import dense, large_columns, narrow_indices
+from marginbook.validation import WARNINGS_LOCK
 
 KERNELS = "linear", "rbf", "laplacian", "poly"
 
@@ -24,8 +25,14 @@ def kernel_function(
         return kernel
     gamma = scale_gamma(X, kernel, weights) if gamma == "scale" else gamma
     if kernel == "poly":
-        return partial(polynomial_kernel, gamma=gamma, degree=degree, coef0=coef0)
-    return partial(_rbf if kernel == "rbf" else _laplacian, gamma=gamma)
+        return partial(_locked, polynomial_kernel, gamma=gamma, degree=degree, coef0=coef0)
+    return partial(_locked, _rbf if kernel == "rbf" else _laplacian, gamma=gamma)
+
+
+def _locked(kernel: Callable, A: Any, B: Any, **parameters: Any) -> np.ndarray:
+    """Call a kernel that is built on scikit-learn's, and so on its checks of arrays."""
+    with WARNINGS_LOCK:
+        return kernel(A, B, **parameters)
 
 
 def scale_gamma(X: Any, kernel: str, weights: Any = None) -> float:

@@ -7,11 +7,15 @@ from threading import Event
 import numpy as np
 import pytest
 
-from marginbook import TwoViewPA
+from marginbook import M3MDC, TwoViewPA
+from marginbook.mdc import BinaryRelevance
 
 
-@pytest.mark.parametrize("slow", ["X", "y"])
-def test_fits_that_overlap_leave_no_warning_filter(slow):
+@pytest.mark.parametrize(
+    ("make", "slow"),
+    [(TwoViewPA, "X"), (TwoViewPA, "y"), (M3MDC, "X"), (BinaryRelevance, "X")],
+)
+def test_fits_that_overlap_leave_no_warning_filter(make, slow):
     """scikit-learn has a filter in place while it converts an array. The first fit ends first."""
     data = {"X": np.eye(4), "y": np.array([0, 1, 0, 1])}
     first_is_in, second_is_in, first_is_done = Event(), Event(), Event()
@@ -24,9 +28,9 @@ def test_fits_that_overlap_leave_no_warning_filter(slow):
                     awaited.wait(0.3)  # in vain, if the other thread is rightly kept out
                 return data[slow]
 
-        return TwoViewPA(2).fit(**data | {slow: Slow()})
+        return make().fit(**data | {slow: Slow()})
 
-    TwoViewPA(2).fit(**data)
+    make().fit(**data)
     warnings.resetwarnings()
     before = list(warnings.filters)
     with ThreadPoolExecutor(2) as pool:
