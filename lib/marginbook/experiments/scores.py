@@ -13,6 +13,7 @@ from marginbook.experiments.significance import paired_interval
 from marginbook.validation import check_choice
 
 _STORED = {
+    "math": "07_scores",
     "mdc": "11_scores",
     "mdc_linear": "11_control",
     "mdc_kernel": "13_scores",
@@ -31,7 +32,8 @@ def stored(benchmark: str) -> pd.DataFrame:
     """The book's own scores, in the columns that the benchmarks give. Nothing is computed.
 
     "mdc" has the untuned methods of notebook 11, and "mdc_linear" its two tuned ones. "mdc_kernel"
-    has the tuned methods of notebook 13, and "two_view" those of notebook 4.
+    has the tuned methods of notebook 13, "two_view" those of notebook 4, and "math" those of
+    notebook 7.
 
     Examples
     --------
