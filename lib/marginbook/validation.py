@@ -64,7 +64,9 @@ def check_number(
     is_real = isinstance(value, Real) and not isinstance(value, bool)
     if not (is_real and (low < value < high or (closed and value == low))):
         bracket = "[" if closed else "("
-        raise ValueError(f"{name} must be a number in {bracket}{low:g}, {high:g}), not {value!r}")
+        raise ValueError(
+            f"{name} must be a number in {bracket}{low:g}, {high:g}), not {value!r:.80}"
+        )
     return float(value)
 
 
@@ -73,14 +75,16 @@ def check_count(name: str, value: Any, low: int = 1, high: float = np.inf) -> in
     is_whole = isinstance(value, Integral) and not isinstance(value, bool)
     if not (is_whole and low <= value <= high):
         limits = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
-        raise ValueError(f"{name} must be a whole number {limits}, not {value!r}")
+        raise ValueError(f"{name} must be a whole number {limits}, not {value!r:.80}")
     return int(value)
 
 
 def check_choice(name: str, value: Any, choices: Any) -> Any:
     """A parameter that must be one of a few values."""
     if not (np.isscalar(value) and value in choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r:.80}"
+        )
     return value
 
 

@@ -88,6 +88,7 @@ def test_raw_strings_take_one_call(problems):
         assert_allclose(wide[name], 100 * expected)
     on_views = evaluate({"b": baseline_method()}, baseline_views(texts), y, cv=2)
     assert wide["baseline"].tolist() == on_views["value"].tolist()
+    assert evaluate({"b": baseline_method()}, problems[["text"]], y, cv=2).equals(on_views)
     assert by_fold(two_view_benchmark(plain, (texts, y), cv=2)).equals(wide[[*plain]])
 
 
@@ -181,5 +182,7 @@ def test_the_benchmarks_use_the_folds_in_a_mat_file(tmp_path):
     assert mdc_benchmark({"kNN": KNN}, table).equals(expected)
     assert mdc_benchmark({"kNN": KNN}, (X, JURA.Y), n_splits=table.folds).equals(expected)
     assert mdc_benchmark({"kNN": KNN}, table, n_splits=4)["fold"].max() == 3
+    with pytest.raises(ValueError, match="^n_repeats must be a whole number(?s:.){,120}$"):
+        two_view_benchmark({"kNN": KNN}, views, n_repeats=SPLITS)
     found = two_view_benchmark({"kNN": KNN}, views, metrics=RIGHT)
     assert_allclose(found["value"], cross_val_score(KNN, X, ROCK, cv=SPLITS))

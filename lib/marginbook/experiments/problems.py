@@ -42,7 +42,9 @@ def pose(
     encoder: Any = None,
 ) -> Problem:
     """The `Problem` that the arguments of `evaluate` describe. Raw strings are read here, once."""
-    is_text = are_strings(X)
+    readers = {label: method.reader or _own_reader(method) for label, method in methods.items()}
+    is_one_column = getattr(X, "shape", ())[1:] == (1,)
+    is_text = are_strings(X) or (is_one_column and any(readers.values()))
     X = mathtext.check_documents(X) if is_text else X
     y = _tags(y) if _are_tags(y, is_text) else targets(y)
     source = _source(X, y, encoder)
@@ -53,7 +55,7 @@ def pose(
     sources: dict[Any, Source] = {}
     read: dict[Any, Source] = {}  # by reader, so that methods which share one share its work
     for label, method in methods.items():
-        reader = (method.reader or _own_reader(method)) if is_text else None
+        reader = readers[label] if is_text else None
         if reader and reader not in read:
             read[reader] = _source(reader(X), y, "passthrough")
         sources[label] = read[reader] if reader else source
