@@ -191,33 +191,32 @@ class _Trial:
         """Tune and fit a method on the training rows, and label the test rows."""
         source, y = self.problem.sources[name], self.problem.y
         outer = self._matrices(source, method, "outer", (self.train, self.test))
-        inner = [
-            self._matrices(source, method, k, fold)
-            for k, fold in enumerate(self._once("inner", self._inner_folds) if method.grid else [])
-        ]
         X_test = outer[0].X_test.copy()
         if y.ndim == 1 or y.shape[1] > 1:
             # An estimator's tags cannot settle this, since few of those that users write set them.
             try:
-                model = self._fit(method, outer, inner, ...)
+                model = self._fit(source, method, outer, ...)
                 return Fit(name, model, self.test, X_test, model.predict(X_test))
             except ValueError as error:
                 if y.ndim == 1 or not _WANTS_ONE_TARGET.search(str(error)):
                     raise
-        models = [self._fit(method, outer, inner, np.s_[:, j]) for j in range(y.shape[1])]
+        models = [self._fit(source, method, outer, np.s_[:, j]) for j in range(y.shape[1])]
         predicted = np.column_stack([model.predict(X_test) for model in models])
         return Fit(name, models, self.test, X_test, predicted)
 
-    def _fit(self, method: Method, outer: tuple, inner: list[tuple], targets: Any) -> Any:
+    def _fit(self, source: Source, method: Method, outer: tuple, targets: Any) -> Any:
         """The method's model for these `targets`, which index y."""
         model, (data, fixed) = clone(method.estimator), outer
-        if inner:
+        if method.grid:
             asked = self.protocol.while_tuning or {}
             quick = {name: value for name, value in asked.items() if name in model.get_params()}
-            splits = [
+            # These are generators, so that only one inner fold at a time is made dense.
+            folds = enumerate(self._once("inner", self._inner_folds))
+            inner = (self._matrices(source, method, k, fold) for k, fold in folds)
+            splits = (
                 (Split(X, y[targets], X_test, truth[targets]), parameters | quick)
                 for (X, y, X_test, truth), parameters in inner
-            ]
+            )
             model = tune(model, method.grid, splits, next(iter(self.problem.metrics.values())))
         if fixed:
             model.set_params(**fixed)
