@@ -1,5 +1,6 @@
 """From math posts to a two-topic task, with the views of the two-view paper's Table 3."""
 
+import warnings
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Any
@@ -9,7 +10,7 @@ from sklearn.utils import Bunch
 
 from marginbook import mathtext
 from marginbook.experiments.tasks import Task, View, token_view
-from marginbook.validation import check_choice, check_count
+from marginbook.validation import WARNINGS_LOCK, check_choice, check_count
 
 __all__ = ["VIEWS", "corpus_pair", "math_task", "topic_pair"]
 
@@ -131,7 +132,10 @@ def math_task(
             f"and one topic has {fewest}"
         )
     posts = mathtext.check_documents(pair["text"])
-    built = {name: _view(name, posts, kinds, n_jobs) for name in names}
+    # Advice on string literals is no use to the reader of a corpus.
+    with WARNINGS_LOCK, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "the formula has the control character")
+        built = {name: _view(name, posts, kinds, n_jobs) for name in names}
     groups = None if pair["thread"].is_unique else pair["thread"].to_numpy()
     return Task(title, pair["y"].to_numpy(), built, groups)
 
