@@ -13,6 +13,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from email.utils import formatdate
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -242,18 +243,18 @@ def test_an_interrupted_write_leaves_nothing(toy, folder, monkeypatch):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-def test_ctrl_c_does_not_wait_for_a_pause_to_end(toy, server, folder, monkeypatch):
-    stopped, woke = threading.Event(), []
-
-    def sleep(seconds):
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
-        woke.append(stopped.wait(seconds))
-
-    monkeypatch.setattr(urllib3.util.retry.time, "sleep", sleep)
-    server.faults["toy/0.csv"] = [(429, {"Retry-After": "30"}, b""), 404]
-    assert main(["fetch", "toy"]) == 130
-    assert woke == [] and kept(folder) == {}
-    stopped.set()
+def test_ctrl_c_does_not_wait_for_a_pause_to_end(server, folder):
+    server.faults["ad-dataset.zip"] = [(429, {"Retry-After": "60"}, b"")]
+    command = [sys.executable, "-m", "marginbook", "fetch", "ads"]
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores Ctrl-C
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as run:
+        while not server.asked:
+            assert run.poll() is None, run.stderr.read()
+            time.sleep(0.05)
+        run.send_signal(signal.SIGINT)
+        assert run.wait() == 130
+    assert server.asked == ["ad-dataset.zip"]  # had it sat out the pause, it would have asked again
+    assert kept(folder) == {}
 
 
 def test_simultaneous_fetches_see_only_whole_files(toy, server, folder):
