@@ -33,7 +33,16 @@ def test_a_changed_post_or_library_is_parsed_again(splits, tmp_path, monkeypatch
     assert len(splits) == 6
     monkeypatch.setattr(parsing, "_library_hash", lambda: "another")
     parsing.counts(CORPUS[:1], CORPUS)
-    assert len(splits) == 9 and [path.name for path in tmp_path.glob("parsed/*")] == ["another"]
+    assert len(splits) == 9
+    assert [path.name for path in tmp_path.glob("parsed/*")] == ["marginbook-another"]
+
+
+def test_a_readers_own_folder_of_that_name_keeps_its_files(splits, tmp_path):
+    own = tmp_path / "parsed/theses/first.txt"
+    own.parent.mkdir(parents=True)
+    own.write_text("a year's work")
+    parsing.counts(CORPUS[:1], CORPUS)
+    assert own.read_text() == "a year's work"
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(splits, tmp_path):

@@ -325,6 +325,13 @@ def test_offline_asks_for_nothing(toy, server, monkeypatch, capsys):
     assert server.asked == []
 
 
+def test_a_readers_own_folder_called_failures_keeps_its_files(toy, folder):
+    own = folder / "failures/pumps.csv"
+    own.parent.mkdir(parents=True)
+    own.write_text("a year's work")
+    assert main(["fetch", "toy"]) == 0 and own.read_text() == "a year's work"
+
+
 def test_required_data_may_not_be_absent(dead_mirror, monkeypatch):
     monkeypatch.setenv("MARGINBOOK_REQUIRE_DATA", "1")
     with pytest.raises(RuntimeError, match="ads is absent"):

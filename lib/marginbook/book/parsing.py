@@ -35,12 +35,12 @@ def parsed(read: Callable[..., Any], *arguments: Any) -> Any:
     """
     if not read.__module__.startswith("marginbook."):
         raise ValueError(f"only the library's functions are cached, and {read.__name__} is not one")
-    folder = paths.cache_dir() / "parsed" / _library_hash()
+    folder = paths.cache_dir() / "parsed" / f"marginbook-{_library_hash()}"
     if (file := folder / f"{joblib.hash((read, arguments))}.joblib").is_file():
         return joblib.load(file)
     joblib.dump(found := read(*arguments), content := io.BytesIO())
     with suppress(OSError):  # a cache may be read-only
-        for outdated in set(folder.parent.glob("*")) - {folder}:
+        for outdated in set(folder.parent.glob("marginbook-*")) - {folder}:
             shutil.rmtree(outdated)
         paths.write_whole(file, content.getvalue())
     return found

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import sys
 import time
 from collections.abc import Iterable
@@ -56,7 +55,9 @@ def fetch(names: Iterable[str]) -> list[str]:
 
 def forget_failures() -> None:
     """Let the sources that were unreachable be tried again at once."""
-    shutil.rmtree(cache_dir() / "failures", ignore_errors=True)
+    with suppress(OSError):  # the cache may be read-only
+        for note in cache_dir().glob("failures/*.unreachable"):
+            note.unlink(missing_ok=True)
 
 
 def _fetch_files(entry: Entry, paths: list[Path]) -> None:
@@ -71,7 +72,7 @@ def _fetch_files(entry: Entry, paths: list[Path]) -> None:
         raise DataUnavailable("MARGINBOOK_OFFLINE forbids fetching it")
     mirror = os.environ.get("MARGINBOOK_MIRROR", "").rstrip("/")
     source = "pip" if entry.kind == "wheel" else _host(mirror or entry.url)
-    note = cache_dir() / "failures" / quote(source, safe="")
+    note = cache_dir() / "failures" / f"{quote(source, safe='')}.unreachable"
     with suppress(FileNotFoundError, NotADirectoryError):
         if abs(time.time() - note.stat().st_mtime) < _UNREACHABLE_FOR:
             raise DataUnavailable(f"{source} {note.read_text(encoding='utf-8')}")
