@@ -18,6 +18,7 @@ MOVED = {
     "marginbook.experiments.evaluation": "marginbook.experiments",
     "marginbook.mathtext.tree": "marginbook.mathtext.latex.tree",
     "marginbook.mdc.kernels": "marginbook.mdc.feature_map",
+    "marginbook.topics.calibration": "marginbook.online.calibration",
 }
 
 
@@ -35,26 +36,44 @@ def _moved_name(module: str, name: str) -> Any:
 
 
 def _online(state: dict[str, Any]) -> None:
-    """Format 1 had no class weights, and kept the model's arrays in a plain tuple."""
+    """Format 1 had no class weights, and kept the model's arrays in a plain tuple.
+
+    In formats 1 and 2, views that were not given were halves.
+    """
     state.setdefault("class_weight", None)
     if "_model" in state:
-        state["_model"] = import_module("marginbook.online.model").Model(*state["_model"])
+        model = state["_model"] = import_module("marginbook.online.model").Model(*state["_model"])
+        sizes = (model.bounds[1:] - model.bounds[:-1]).tolist()
+        for name, value in {"split": sizes[0], "view_sizes": sizes}.items():
+            if state.get(name, value) is None:
+                state[name] = value
 
 
 def _m3mdc(state: dict[str, Any]) -> None:
     """Format 1 had no class weights, and gave its RBF kernel an origin, which changes no value."""
     state.setdefault("class_weight", None)
+    state.setdefault("scale", False)
     kernel = getattr(state.get("feature_map_"), "kernel", None)
     if isinstance(kernel, partial) and kernel is not state["kernel"]:
         kernel.keywords.pop("origin", None)
 
 
+def _text(state: dict[str, Any]) -> None:
+    """Formats 1 and 2 kept no documents and no words, and the classifier no calibration."""
+    if "memory" not in state:
+        import_module("marginbook.topics.upgrade").add_memory(state)
+
+
 #: For each class, and so for its subclasses, what brings its saved attributes up to date.
 UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {
+    "FeatureMap": lambda state: state.setdefault("scaling", None),
     "M3MDC": _m3mdc,
+    "M3MDCCV": lambda state: state.setdefault("scale", False),
+    "MathTagger": lambda state: state.setdefault("n_epochs", 1),
     "MathTopicClassifier": lambda state: state.setdefault("class_weight", None),
     "MultiViewPA": lambda state: state.setdefault("adapt", False),
     "OnlineClassifier": _online,
+    "TextLearner": _text,
 }
 
 
@@ -65,7 +84,7 @@ class Upgradable:
         for kind in type(self).__mro__:
             if kind.__module__.startswith("marginbook.") and kind.__name__ in UPGRADES:
                 UPGRADES[kind.__name__](state)
-        super().__setstate__(state)  # type: ignore[misc]
+        getattr(super(), "__setstate__", vars(self).update)(state)
 
 
 def with_numbers(verdicts: Any) -> Any:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import laplacian_kernel, polynomial_kernel, rbf_kernel
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from marginbook.mdc.matrices import dense, large_columns, narrow_indices
+from marginbook.mdc.matrices import dense, narrow_indices
+from marginbook.mdc.scaling import Scaling
+from marginbook.migrations import Upgradable
 from marginbook.validation import WARNINGS_LOCK
 
 KERNELS = "linear", "rbf", "laplacian", "poly"
@@ -65,28 +66,25 @@ def _laplacian(A: Any, B: Any, gamma: float) -> np.ndarray:
 
 
 def _rbf(A: Any, B: Any, gamma: float) -> np.ndarray:
-    """The RBF kernel, accurate also in columns far from 0.
-
-    scikit-learn gets distances from inner products, which lose their digits in such columns. There
-    the distances come from differences instead.
-    """
-    far = large_columns(A, 100 / gamma**0.5) | large_columns(B, 100 / gamma**0.5)
-    if not far.any():
-        return rbf_kernel(A, B, gamma=gamma)
-    K = np.exp(-gamma * cdist(dense(A[:, far]), dense(B[:, far]), "sqeuclidean"))
-    return K if far.all() else K * rbf_kernel(A[:, ~far], B[:, ~far], gamma=gamma)
+    """The RBF kernel. Dense rows are centred first, since far from 0 the distances lose digits."""
+    origin = None if sparse.issparse(A) or sparse.issparse(B) else np.median(B, axis=0)
+    return rbf_kernel(*((A, B) if origin is None else (A - origin, B - origin)), gamma=gamma)
 
 
-class FeatureMap:
+class FeatureMap(Upgradable):
     """φ(x) = L⁻¹ k(landmarks, x), where L Lᵀ is the landmarks' kernel matrix.
 
     These are coordinates in an orthonormal basis of the landmarks' span. With every training row
-    as a landmark nothing is lost; with a random subset, this is Nyström's approximation.
+    as a landmark nothing is lost; with a random subset, this is Nyström's approximation. Rows
+    go through the `scaling`, if there is one, before the kernel sees them.
     """
 
-    def __init__(self, X: Any, kernel: Callable, limit: int, rng: np.random.RandomState) -> None:
-        self.kernel = kernel
+    def __init__(
+        self, X: Any, kernel: Callable, limit: int, rng: Any, scaling: Scaling | None = None
+    ) -> None:
+        self.kernel, self.scaling = kernel, scaling
         rows = X[np.sort(rng.permutation(X.shape[0])[:limit])]
+        rows = scaling(rows) if scaling else rows
         K = self._matrix(rows, rows)
         # Scale the diagonal to about 1, by powers of 2, or one outlier would set the tolerance.
         sizes = np.ldexp(1.0, np.frexp(1.5 * np.abs(K.diagonal()))[1] // 2)
@@ -105,7 +103,8 @@ class FeatureMap:
         """φ(x) for each row of X."""
         features = np.empty((X.shape[0], len(self.root)))
         for first in range(0, len(features), 2048):
-            K = self._matrix(X[first : first + 2048], self.landmarks)
+            rows = X[first : first + 2048]
+            K = self._matrix(self.scaling(rows) if self.scaling else rows, self.landmarks)
             features[first : first + 2048] = linalg.solve_triangular(self.root, K.T, lower=True).T
         return features
 

@@ -46,6 +46,8 @@ def encode_labels(Y: Any, n_rows: int, *, missing: bool = False) -> tuple[Labels
     else:
         columns = list(pd.DataFrame(Y).items())
     classes, codes = zip(*(_encode_dimension(*column, missing) for column in columns), strict=True)
+    if (np.array(codes) < 0).any():  # a gap turns whole numbers into floats, so turn them back
+        classes = tuple(map(_as_integers, classes))
     return Labels([name for name, _ in columns], [*classes], Y.ndim == 1), np.column_stack(codes)
 
 
@@ -66,3 +68,9 @@ def _encode_dimension(name: Any, column: Any, missing: bool) -> tuple[np.ndarray
     codes = np.full(len(known), -1)
     classes, codes[known] = encode_column(values, f"dimension {name!r}", fractions=declared)
     return classes, codes
+
+
+def _as_integers(classes: np.ndarray) -> np.ndarray:
+    """The classes as integers if they are floats that all are whole, and else as they are."""
+    is_whole = classes.dtype.kind == "f" and ((classes % 1 == 0) & (abs(classes) < 2.0**63)).all()
+    return classes.astype(np.int64) if is_whole else classes

@@ -14,9 +14,9 @@ from marginbook.mdc import solvers
 from marginbook.mdc.base import PairClassifier, check_size
 from marginbook.mdc.feature_map import KERNELS, FeatureMap, kernel_function
 from marginbook.mdc.labels import Labels
-from marginbook.mdc.matrices import LARGE, large_columns
 from marginbook.mdc.pairs import Pairs, class_pairs
 from marginbook.mdc.penalties import Nuclear, covariance
+from marginbook.mdc.scaling import Scaling, unit_scaling
 from marginbook.mdc.solvers.problem import Problem, Solution, simplify, warn
 from marginbook.mdc.weights import label_weights, without_weightless
 from marginbook.validation import check_choice, check_count, check_number
@@ -83,11 +83,16 @@ class M3MDC(PairClassifier):
     class_weight : list, dict, "balanced" or None, default=None
         Multiplies the hinge losses of a class's rows. A list has a ``{class: weight}``, "balanced"
         or None for each dimension. "balanced" alone serves them all, and a dict alone a single one.
+    scale : bool, default=True
+        Scale each dense column to [0, 1] on the training rows, so that its unit does not matter.
+        Sparse rows such as tf-idf stay as they are. The lambdas, `gamma`, `covariance_` and the
+        certificate all refer to the scaled columns. False solves the problem for X as given.
 
     Attributes
     ----------
     coef_ : ndarray of shape (m, d)
-        :math:`\mathbf W^\top`. With a kernel, its columns are those of ``feature_map_(X)``.
+        :math:`\mathbf W^\top`, in the units of X. With a kernel, its columns are those of
+        ``feature_map_(X)``.
     intercept_ : ndarray of shape (m,)
         Each pair's b.
     pairs_ : list of m tuples
@@ -95,7 +100,7 @@ class M3MDC(PairClassifier):
     classes_ : list of ndarray, or one ndarray if there is one dimension
         Each dimension's classes, sorted.
     covariance_ : ndarray of shape (m, m)
-        The best :math:`\mathbf C` for `coef_`.
+        The best :math:`\mathbf C` for the hyperplanes.
     objective_ : float
         The objective at the solution.
     duality_gap_ : float
@@ -141,6 +146,7 @@ class M3MDC(PairClassifier):
         verbose: bool = False,
         random_state: Any = 0,
         class_weight: Any = None,
+        scale: bool = True,
     ) -> None:
         self.lambda1 = lambda1
         self.lambda2 = lambda2
@@ -156,6 +162,7 @@ class M3MDC(PairClassifier):
         self.verbose = verbose
         self.random_state = random_state
         self.class_weight = class_weight
+        self.scale = scale
 
     def margins(self, X: Any) -> np.ndarray:
         """w·x + b for each row and pair, shape (n, m). Positive favours the pair's +1 class."""
@@ -181,6 +188,7 @@ class M3MDC(PairClassifier):
         check_number("tol", self.tol, 0, 1, closed=True)
         check_number("coef0", self.coef0, 0, closed=True)
         check_choice("solver", self.solver, ("auto", "alternating"))
+        check_choice("scale", self.scale, (True, False))
         if not callable(self.kernel):
             check_choice("kernel", self.kernel, KERNELS)
         if not (isinstance(self.gamma, str) and self.gamma == "scale"):
@@ -197,54 +205,43 @@ class M3MDC(PairClassifier):
         self._labels, pairs = labels, Pairs(labels, codes, weights)
         limit = None if self.kernel == "linear" else self.n_components
         check_size(pairs.m, X.shape[0], X.shape[1], limit)
-        self.feature_map_ = None
+        scaling, self.feature_map_ = unit_scaling(X, self.scale), None
         if self.kernel != "linear":
-            kernel = kernel_function(
-                X, self.kernel, self.gamma, self.degree, self.coef0, row_weights
-            )
+            form = self.kernel, self.gamma, self.degree, self.coef0
+            kernel = kernel_function(scaling(X), *form, row_weights)
             rng = check_random_state(self.random_state)
-            self.feature_map_ = FeatureMap(X, kernel, self.n_components, rng)
+            self.feature_map_ = FeatureMap(X, kernel, self.n_components, rng, scaling)
             X = self.feature_map_(X)
-        self._solve(X, pairs)
+            scaling = unit_scaling(X, scale=False)
+        self._solve(scaling(X), pairs, scaling)
         classes = [column.tolist() for column in labels.classes]
         self.pairs_ = [(j, classes[j][a], classes[j][b]) for j, a, b in class_pairs(labels)]
-        self.covariance_ = covariance(self.coef_)
 
-    def _advice(self, X: Any) -> str:
-        """The advice of the warning that is given if the rounds run out."""
-        large = np.flatnonzero(large_columns(X))[:5]
-        if self.feature_map_ or not len(large):
-            return "Raise max_iter or tol, scale the features, or use larger lambdas"
-        names = self.feature_names_in_[large] if hasattr(self, "feature_names_in_") else large
-        return (
-            f"Columns such as {names.tolist()} pass ±{LARGE:,.0f}: replace any codes for gaps, and "
-            "scale them with table_encoder() or, if X is sparse, MaxAbsScaler(). Or raise max_iter"
-        )
-
-    def _solve(self, X: Any, pairs: Pairs) -> None:
-        """Run the solver on the features X, and set the weights, certificate and history."""
+    def _solve(self, X: Any, pairs: Pairs, scaling: Scaling) -> None:
+        """Run the solver on the scaled features X, and set the weights, certificate and history."""
         began, history = time.perf_counter(), []
         W, alpha = np.zeros((pairs.m, X.shape[1])), np.zeros(len(pairs.rows))
         warm = self.warm_start and hasattr(self, "coef_") and self.coef_.shape == W.shape
         if warm and [*map(len, self.multipliers_)] == [*pairs.sizes] != []:
-            W, alpha = self.coef_, np.minimum(np.concatenate(self.multipliers_), pairs.costs)
+            W = self.coef_ / np.where(scaling.factor, scaling.factor, np.inf)
+            alpha = np.minimum(np.concatenate(self.multipliers_), pairs.costs)
         simple, origin, basis = simplify(X)
         penalty = Nuclear(float(self.lambda1), float(self.lambda2))
-        large, advice = np.flatnonzero(large_columns(simple)), self._advice(X)
         last = Solution(W @ basis, np.zeros(pairs.m), 0.0, alpha, 0.0)
         if pairs.m:
-            problem = Problem(simple, pairs, penalty, large, advice)
+            problem = Problem(simple, pairs, penalty)
             rounds = solvers.rounds(problem, last.W, alpha, self.solver, self.tol, self.max_iter)
             for last in _with_progress(rounds) if self.verbose else rounds:
                 history.append((last.objective, last.bound, last.gap, time.perf_counter() - began))
-        self.coef_ = np.ascontiguousarray(last.W @ basis.T)
-        self.intercept_ = last.b - self.coef_ @ origin
-        if (np.abs(self.coef_) @ np.abs(origin) > 1e6).any():  # w·x + b loses digits to rounding
-            raw = Problem(X, pairs, penalty).primal(self.coef_, self.intercept_)
-            before, last = last, last._replace(objective=max(raw.objective, last.objective))
+        W = np.ascontiguousarray(last.W @ basis.T)
+        b = last.b - W @ origin
+        if (np.abs(W) @ np.abs(origin) > 1e6).any():  # w·x + b loses digits to rounding
+            blurred = Problem(X, pairs, penalty).primal(W, b).objective
+            before, last = last, last._replace(objective=max(blurred, last.objective))
             if before.gap <= self.tol < last.gap:
-                advice = "X is so far from 0 that rounding blurs its margins: centre its columns"
-                warn("ended", last.gap, advice)
+                warn("ended", last.gap, "Rounding blurs margins so far from 0: keep scale=True")
+        self.coef_, self.covariance_ = W * scaling.factor, covariance(W)
+        self.intercept_ = b - self.coef_ @ scaling.low
         self.objective_, self.duality_gap_ = last.objective, last.gap
         self.multipliers_ = [last.alpha[part] for part in pairs.slices]
         self.n_iter_ = len(history)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from marginbook.mdc import solvers
-from marginbook.mdc.matrices import large_columns
 from marginbook.mdc.pairs import Pairs
 from marginbook.mdc.penalties import Nuclear
 from marginbook.mdc.solvers.problem import Problem, simplify, warn
@@ -24,9 +23,8 @@ def on_features(X: Any, X_test: Any, pairs: Pairs, penalties: Iterable[Nuclear])
     """The path on explicit features, by the solver of `M3MDC`."""
     simple, origin, basis = simplify(X)
     W, alpha = np.zeros((pairs.m, simple.shape[1])), np.zeros(len(pairs.rows))
-    large = np.flatnonzero(large_columns(simple))
     for penalty in penalties:
-        problem = Problem(simple, pairs, penalty, large, "Scale the features")
+        problem = Problem(simple, pairs, penalty)
         *_, (W, b, _, alpha, _) = solvers.rounds(problem, W, alpha, "auto", GAP, MAX_ROUNDS)
         coef = W @ basis.T
         yield X_test @ coef.T + (b - coef @ origin)

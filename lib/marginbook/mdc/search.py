@@ -17,6 +17,7 @@ from marginbook.mdc.m3mdc import M3MDC
 from marginbook.mdc.metrics import SCORERS
 from marginbook.mdc.pairs import Pairs, class_pairs, vote
 from marginbook.mdc.penalties import Nuclear
+from marginbook.mdc.scaling import unit_scaling
 from marginbook.mdc.weights import label_weights, without_weightless
 from marginbook.validation import check_choice, check_number
 
@@ -46,8 +47,7 @@ class M3MDCCV(PairClassifier):
         The widths to try for each non-linear kernel, all positive. A greater width gives a smoother
         boundary.
     costs : sequence of float, default=(0.2, 1, 5, 25)
-        The costs to try, all positive. A higher cost fits the training rows more closely. The
-        defaults suit features in [0, 1].
+        The costs to try, all positive. A higher cost fits the training rows more closely.
     coupling : float, default=0.5
         The share of the penalty that couples the pairs, below 1. At 0 they are independent SVMs.
     cv : int, splitter or iterable of (train, test), default=3
@@ -62,6 +62,8 @@ class M3MDCCV(PairClassifier):
         The factors of each class's hinge losses, as for `M3MDC`.
     random_state : int, RandomState or None, default=0
         The seed of the folds, and of the rows for a kernel's approximation.
+    scale : bool, default=True
+        Scale each dense column to [0, 1] first, as for `M3MDC`.
 
     Attributes
     ----------
@@ -98,6 +100,7 @@ class M3MDCCV(PairClassifier):
         n_components: int = 2000,
         class_weight: Any = None,
         random_state: Any = 0,
+        scale: bool = True,
     ) -> None:
         self.kernels = kernels
         self.widths = widths
@@ -109,6 +112,7 @@ class M3MDCCV(PairClassifier):
         self.n_components = n_components
         self.class_weight = class_weight
         self.random_state = random_state
+        self.scale = scale
 
     def margins(self, X: Any) -> np.ndarray:
         """w·x + b of `best_estimator_` for each row and pair, shape (n, m)."""
@@ -129,7 +133,7 @@ class M3MDCCV(PairClassifier):
 
     def _model(self, **chosen: Any) -> M3MDC:
         """An unfitted `M3MDC` with these settings, and those that the search passes on."""
-        shared = "tol", "n_components", "class_weight", "random_state"
+        shared = "tol", "n_components", "class_weight", "random_state", "scale"
         return M3MDC(**chosen, **{name: getattr(self, name) for name in shared})
 
     def _lambdas(self, cost: float, m: int) -> tuple[float, float]:
@@ -142,6 +146,7 @@ class M3MDCCV(PairClassifier):
         for kernel in self.kernels:
             check_size(m, n_kept, X.shape[1], None if kernel == "linear" else self.n_components)
         folds = [*self._folds(X, labels, codes, weights)]
+        given, X = X, unit_scaling(X[weights > 0], self.scale)(X)
         truth, metric = np.where(codes < 0, np.nan, codes), SCORERS[self.scoring].metric
         costs = sorted({*map(float, self.costs)})
         scores: dict[tuple, list[float]] = {}
@@ -156,7 +161,7 @@ class M3MDCCV(PairClassifier):
         model = self._model(kernel=kernel, gamma=scale_gamma(X, kernel, weights) / (width or 1))
         model.lambda1, model.lambda2 = self._lambdas(cost, m)
         model._check_parameters()
-        model._fit(model._check(X, reset=True), labels, codes, row_weights)
+        model._fit(model._check(given, reset=True), labels, codes, row_weights)
         self.best_estimator_, self._labels = model, model._labels
         self.best_params_ = {"kernel": kernel, "width": width, "cost": cost}
         self.best_score_ = float(means[best])

@@ -12,7 +12,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from marginbook.migrations import Upgradable
-from marginbook.online.inputs import as_one_row, as_rows, check_entries, check_labels, check_matrix
+from marginbook.online.inputs import (
+    as_one_row,
+    as_rows,
+    check_entries,
+    check_labels,
+    check_matrix,
+    check_streamable,
+)
 from marginbook.online.loops import training
 from marginbook.online.loops.common import PRINTED
 from marginbook.online.loops.general import TRACED
@@ -139,23 +146,9 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         """
         if self._learned_one_row(X, y, classes, sample_weight):
             return self
-        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
-            raise ValueError(
-                'class_weight="balanced" needs all the rows, so it serves fit only. Give '
-                "partial_fit a dict, as from sklearn.utils.class_weight.compute_class_weight"
-            )
         with restored_on_failure(self):
-            is_first = not hasattr(self, "classes_")
-            X = check_entries(check_matrix(self, X, reset=is_first))
-            present, labels = check_labels(y, X.shape[0])
-            named = None if classes is None else check_labels(classes)[0]
-            if is_first:
-                self._start(present if named is None else named)
-            self._admit(present, named)
-            self._read_parameters()
-            labels = np.array([self._codes[label] for label in present.tolist()], np.intp)[labels]
-            costs, kept = self._costs(labels, sample_weight)
-            self._model = model = Model(*map(writeable, self._model))
+            X, labels, costs, kept = self._next_batch(X, y, classes, sample_weight)
+            model = self._model
             # A pass that could stop half-way, at Ctrl-C or an overflow, works on a copy.
             may_stop = self._rows_per_call(X) < len(kept) or self._step().rule == PRINTED
             if may_stop or isinstance(model.weights, Blocks):
@@ -165,6 +158,21 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
             else:
                 self._pass(model, X, labels, costs, kept, is_checked=True)
         return self
+
+    def _next_batch(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> tuple:
+        """Check a batch, and make the model ready for it. Gives X, its codes, and `_costs`."""
+        check_streamable(self.class_weight)
+        is_first = not hasattr(self, "classes_")
+        X = check_entries(check_matrix(self, X, reset=is_first))
+        present, labels = check_labels(y, X.shape[0])
+        named = None if classes is None else check_labels(classes)[0]
+        if is_first:
+            self._start(present if named is None else named)
+        self._admit(present, named)
+        self._read_parameters()
+        labels = np.array([self._codes[label] for label in present.tolist()], np.intp)[labels]
+        self._model = Model(*map(writeable, self._model))
+        return X, labels, *self._costs(labels, sample_weight)
 
     def _learned_one_row(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> bool:
         """Learn from a single valid CSR row, without scikit-learn's slow checks.
@@ -307,24 +315,17 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
             names = self.classes_[labels[order]], self.classes_[predicted]
             self._traces = (*self._traces, (order, *names, trace[:, 1:]))
 
-    def _mean_weights(self, rows: Any = slice(None)) -> np.ndarray:
-        """These rows of the weights that predict: the latest, or their mean over all rounds."""
-        weights, sums, n_rounds = self._model.weights, self._model.sums, self._model.n_rounds
-        if len(sums) and n_rounds:
-            return weights[rows] - sums[rows] / n_rounds
-        return weights[rows].copy()
-
     @property
     def coef_(self) -> np.ndarray:
         """A copy of the weights, not scaled by η: (1, d) for two classes, else (classes, d)."""
         check_is_fitted(self)
-        return self._mean_weights(slice(self.n_features_in_)).T
+        return self._model.mean_weights(slice(self.n_features_in_)).T
 
     @property
     def intercept_(self) -> np.ndarray:
         """The constant in `decision_function`: the views' intercepts, each times its vote."""
         check_is_fitted(self)
-        return self._votes() @ self._mean_weights(slice(self.n_features_in_, None))
+        return self._votes() @ self._model.mean_weights(slice(self.n_features_in_, None))
 
     def _votes(self) -> np.ndarray:
         """What multiplies each view's score: its η, times its trust where that is learned."""
@@ -366,7 +367,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         """What a unit in each of these columns adds to each score: weight × η × any trust."""
         check_is_fitted(self)
         views = np.searchsorted(self._model.bounds, columns, side="right") - 1
-        return self._votes()[views, None] * self._mean_weights(np.asarray(columns))
+        return self._votes()[views, None] * self._model.mean_weights(np.asarray(columns))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Σᵥ ηᵥ wᵥ·xᵥ, of shape (rows,) for two classes and otherwise (rows, classes).

@@ -12,6 +12,15 @@ MAX_WEIGHTS = 2**29  # columns times tags: 4.3 GB, with their variances
 _BLOCK = 8  # tags that are added at one time: a cache line
 
 
+def check_room(n_columns: int, n_tags: int) -> None:
+    """Refuse more tags than the limit on weights allows."""
+    if n_columns * n_tags > MAX_WEIGHTS:
+        raise ValueError(
+            f"there are {n_tags:,} tags, and {n_columns:,} columns have room for "
+            f"{MAX_WEIGHTS // n_columns:,}. Keep the commonest tags, or lower n_features"
+        )
+
+
 class TagWeights:
     """A weight and its variance for each column and tag, in blocks of shape (columns, 2, tags).
 
@@ -26,11 +35,7 @@ class TagWeights:
     def widened(self, n_tags: int) -> "TagWeights":
         """Weights that share these blocks, and have room for this many tags."""
         n_columns = self.shape[0]
-        if n_columns * n_tags > MAX_WEIGHTS:
-            raise ValueError(
-                f"there are {n_tags:,} tags, and {n_columns:,} columns have room for "
-                f"{MAX_WEIGHTS // n_columns:,}. Keep the commonest tags, or lower n_features"
-            )
+        check_room(n_columns, n_tags)
         wide = TagWeights(n_columns, n_tags, self.blocks)
         if (missing := n_tags - sum(block.shape[2] for block in wide.blocks)) > 0:
             wide.blocks.append(np.zeros((n_columns, 2, max(missing, _BLOCK)), np.float32))

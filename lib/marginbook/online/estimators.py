@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from itertools import accumulate
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from marginbook.online.base import OnlineClassifier, Step
+from marginbook.online.calibrator import Calibrator, class_scores
 from marginbook.online.inputs import check_labels
 from marginbook.online.loops.common import CONSENSUS, PA, PA1, PA2
-from marginbook.online.model import Model, widened
+from marginbook.online.model import Model, draft, used_columns, widened
 from marginbook.online.steps import RULES
-from marginbook.validation import check_choice, check_count, check_number
+from marginbook.validation import check_choice, check_count, check_number, restored_on_failure
 
 _VARIANTS = {"pa": PA, "pa1": PA1, "pa2": PA2}
 _SHARED = ("C", "average", "fit_intercept", "trace", "class_weight")
@@ -94,15 +96,15 @@ class TwoViewPA(OnlineClassifier):
 
         minimise ½‖Δwᴬ‖² + ½‖Δwᴮ‖² + γ|u − v| + C max(0, 1 − u − v),
 
-    and then moves η by one gradient step. With more than two classes, the margin is the true
-    class's lead over its strongest rival. A view that is all zeros is absent, and that round has
-    no agreement term. The keyword-only parameters are those of `PassiveAggressive`.
+    and then, if `zeta` is given, moves η by one gradient step. With more than two classes, the
+    margin is the true class's lead over its strongest rival. A view that is all zeros is absent,
+    and that round has no agreement term. The keyword-only parameters are those of
+    `PassiveAggressive`.
 
     Parameters
     ----------
-    split : int or None
-        The number of columns of view A. None means half. It must not follow a vocabulary that is
-        learned in a pipeline, whose size changes from fold to fold.
+    split : int
+        The number of columns of view A. It must be given, here or by `set_params`, before fitting.
     C : float
         The price of a unit of hinge loss, above 0. A larger C allows larger steps.
     gamma : float
@@ -112,14 +114,14 @@ class TwoViewPA(OnlineClassifier):
         View A's weight at the start, between 0 and 1. Once it adapts, it stays within
         [0.01, 0.99].
     zeta : float or None
-        Above 0. η moves in gradient steps of size 1/ζ, so a larger ζ moves it more slowly. None
-        holds it fixed.
+        None holds η fixed. A number above 0 turns the paper's rule on: η then moves in gradient
+        steps of size 1/ζ, towards the view whose weights move most. A larger ζ slows it.
     rule : {"exact", "clipped", "printed"}
         How a round is solved; see `two_view_step`. Only "exact" finds the optimum.
 
     Examples
     --------
-    >>> model = TwoViewPA(split=1, C=10, gamma=1, zeta=None)
+    >>> model = TwoViewPA(split=1, C=10, gamma=1)
     >>> model.partial_fit([[1, 2]], ["spam"], classes=["ham", "spam"]).coef_
     array([[1. , 0.5]])
     >>> model.predict([[0, -1], [3, 0]]).tolist()
@@ -134,7 +136,7 @@ class TwoViewPA(OnlineClassifier):
         C: float = 1.0,
         gamma: float = 0.1,
         eta: float = 0.5,
-        zeta: float | None = 1000.0,
+        zeta: float | None = None,
         rule: str = "exact",
         *,
         n_epochs: int = 1,
@@ -152,8 +154,11 @@ class TwoViewPA(OnlineClassifier):
         )
 
     def _views(self, n_features: int) -> tuple[list[int], list[float]]:
-        half, eta = _half(n_features), check_number("eta", self.eta, 0, 1)
-        split = half if self.split is None else check_count("split", self.split, 1, n_features - 1)
+        if n_features < 2:
+            raise ValueError("two views need at least two columns, but X has 1 feature(s)")
+        given = _given("split, the number of columns of view A", self.split)
+        split = check_count("split", given, 1, n_features - 1)
+        eta = check_number("eta", self.eta, 0, 1)
         return [0, split, n_features], [eta, 1 - eta]
 
     def _step(self) -> Step:
@@ -174,7 +179,7 @@ class GrowingTwoViewPA(TwoViewPA):
 
     Examples
     --------
-    >>> model = GrowingTwoViewPA().partial_fit([[1, 0]], ["b"]).partial_fit([[0, 1]], ["a"])
+    >>> model = GrowingTwoViewPA(1).partial_fit([[1, 0]], ["b"]).partial_fit([[0, 1]], ["a"])
     >>> model.predict([[1, 0], [0, 1]]).tolist()
     ['b', 'a']
     """
@@ -196,6 +201,32 @@ class GrowingTwoViewPA(TwoViewPA):
         self._model = Model(bounds, widened(weights, places), widened(sums, places), state.copy())
         self._set_classes(classes)
 
+    def _restart_mean(self, columns: np.ndarray, n_rounds: int) -> None:
+        """Go on from the averaged weights, as if they had stood for so many rounds.
+
+        `columns` must include all that have been learned. The arrays are changed in place.
+        """
+        model = self._model
+        if len(model.sums):
+            for part in np.array_split(columns, 1 + len(columns) // 10_000):
+                model.weights[part], model.sums[part] = model.mean_weights(part), 0
+            model.state[-1] = n_rounds
+
+    def _rehearse(self, X: Any, y: Any, order: np.ndarray, sample_weight: Any) -> None:
+        """Learn the rows in this order, so that the averaged weights show it in full and at once.
+
+        A mean over all rounds would drown a late class. So these rounds start from that mean and
+        have one of their own, and the weights move by the difference.
+        """
+        X, labels, costs, kept = self._next_batch(X, y, None, sample_weight)
+        columns, X = used_columns(X)
+        with draft(self._model, columns) as narrow:
+            start = narrow.mean_weights()
+            own = Model(narrow.bounds, start.copy(), 0 * narrow.sums, np.r_[narrow.eta, 0])
+            self._pass(own, X, labels, costs, order[np.isin(order, kept)], is_checked=True)
+            narrow.weights[:] += own.mean_weights() - start
+            narrow.eta[:] = own.eta
+
 
 class MultiViewPA(OnlineClassifier):
     """Passive-Aggressive learning over any number of views and classes.
@@ -205,18 +236,18 @@ class MultiViewPA(OnlineClassifier):
 
         minimise ½ Σᵥ ‖Δwᵥ‖² + γ Σᵥ abs(uᵥ − median(u)) + C max(0, 1 − Σᵥ uᵥ)
 
-    exactly, and then moves η by one projected gradient step. A view that is all zeros is absent,
-    and takes no part in the median. With two views this is `TwoViewPA`. The remaining parameters
-    are those of `PassiveAggressive`.
+    exactly, and then, if `zeta` is given, moves η by one projected gradient step. A view that is
+    all zeros is absent, and takes no part in the median. With two views this is `TwoViewPA`. The
+    remaining parameters are those of `PassiveAggressive`.
 
-    With `adapt`, η stays fixed and the model predicts with softmax(Σᵥ aᵥ ηᵥ wᵥ·xᵥ). Before it
-    learns from a row, the trust a takes an AdaGrad step down the log loss of that prediction.
+    With `adapt`, η stays fixed and the model scores by Σᵥ aᵥ ηᵥ wᵥ·xᵥ. Before it learns
+    from a row, the trust a takes an AdaGrad step down the log loss of the softmax of those scores.
     The weights w ignore a, so a view that has lost its trust goes on learning, and can win it back.
 
     Parameters
     ----------
-    view_sizes : sequence of int or None
-        The number of columns of each view, from left to right. None means two halves.
+    view_sizes : sequence of int
+        The number of columns of each view, from left to right. It must be given before fitting.
     C, gamma : float
         The prices of a unit of hinge loss and of disagreement, as for `TwoViewPA`.
     eta : sequence of float or None
@@ -226,7 +257,8 @@ class MultiViewPA(OnlineClassifier):
         As for `TwoViewPA`. None holds η fixed, and so does `adapt`.
     adapt : bool
         Learn how far to trust each view, and give `predict_proba`. `fit` learns the trust in its
-        first pass alone, since later passes score rows that it has learned.
+        first pass alone, since later passes score rows that it has learned. The model keeps up to
+        5,000 of its rows, to calibrate the probabilities by.
 
     Examples
     --------
@@ -235,12 +267,13 @@ class MultiViewPA(OnlineClassifier):
     >>> model.predict(X).tolist()
     ['a', 'b', 'c']
     >>> X, y = [[1, 1], [-1, 1], [1, -1], [-1, -1]] * 5, [1, 0] * 10  # the second view is no use
-    >>> first, second = MultiViewPA(adapt=True).partial_fit(X, y).trust_
+    >>> first, second = MultiViewPA([1, 1], adapt=True).partial_fit(X, y).trust_
     >>> bool(first > second)
     True
     """
 
     _round_parameters = attrgetter("view_sizes", "gamma", "eta", "zeta", "adapt", *_SHARED)
+    _calibrator = Calibrator()
 
     def __init__(
         self,
@@ -249,7 +282,7 @@ class MultiViewPA(OnlineClassifier):
         gamma: float = 0.1,
         *,
         eta: Sequence[float] | None = None,
-        zeta: float | None = 1000.0,
+        zeta: float | None = None,
         n_epochs: int = 1,
         shuffle: bool = True,
         random_state: Any = None,
@@ -265,15 +298,34 @@ class MultiViewPA(OnlineClassifier):
             n_epochs, shuffle, random_state, average, fit_intercept, trace, class_weight
         )
 
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from scratch, as `PassiveAggressive.fit` does. With `adapt`, also calibrate."""
+        with restored_on_failure(self):
+            super().fit(X, y, sample_weight)
+            if self.adapt:
+                self._calibrator = Calibrator().after(self, X, y, sample_weight, is_whole=True)
+        return self
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Go on learning, as `PassiveAggressive.partial_fit` does. With `adapt`, also calibrate."""
+        super().partial_fit(X, y, classes, sample_weight)
+        if self.adapt:
+            self._calibrator = self._calibrator.after(self, X, y, sample_weight, is_whole=False)
+        return self
+
     def _adapts(self) -> bool:
         return check_choice("adapt", self.adapt, (True, False))
 
     def _views(self, n_features: int) -> tuple[list[int], list[float]]:
-        if self.view_sizes is None:
-            bounds = [0, _half(n_features), n_features]
-        else:
-            sizes = [check_count("each of view_sizes", size) for size in np.ravel(self.view_sizes)]
-            bounds = [0, *accumulate(sizes)]
+        given = _given("view_sizes, the number of columns of each view", self.view_sizes)
+        sizes = [check_count("each of view_sizes", size) for size in np.ravel(given)]
+        bounds = [0, *accumulate(sizes)]
         if bounds[-1] != n_features:
             raise ValueError(f"view_sizes add up to {bounds[-1]}, but X has {n_features} columns")
         n_views = len(bounds) - 1
@@ -318,18 +370,24 @@ class MultiViewPA(OnlineClassifier):
 
     @available_if(lambda model: model.adapt or hasattr(model, "trust_"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """With `adapt`, each class's probability: the softmax of `decision_function`."""
-        scores = self.decision_function(X)
+        """With `adapt`, each class's probability.
+
+        It says how often such a lead was right in a cross-validation. After a long stream of
+        distinct rows, learned in their own order, it is the softmax of `decision_function`.
+        """
+        scores = class_scores(self, X)
         if not hasattr(self, "trust_"):
             raise ValueError("this model was fitted without adapt=True; fit it again")
-        return softmax(np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores, axis=1)
+        if (curve := self._calibrator.curve) is None:
+            return softmax(scores, axis=1)
+        return curve.probabilities(scores / self._votes().sum())
 
 
-def _half(n_features: int) -> int:
-    """Half the number of columns, which must be at least two."""
-    if n_features < 2:
-        raise ValueError("two views need at least two columns, but X has 1 feature(s)")
-    return n_features // 2
+def _given(what: str, value: Any) -> Any:
+    """The parameter that says where the views are, which has no default."""
+    if value is None:
+        raise ValueError(f"give {what}: X alone does not say where a view ends")
+    return value
 
 
 def _prices(model: TwoViewPA | MultiViewPA, zeta: float | None) -> tuple[float, float, float]:

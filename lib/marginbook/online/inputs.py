@@ -90,3 +90,12 @@ def check_labels(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.ndar
             "Is it a column of ids or of measurements?"
         )
     return classes, codes
+
+
+def check_streamable(class_weight: Any) -> None:
+    """Refuse the class weights that `partial_fit` cannot know."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        raise ValueError(
+            'class_weight="balanced" needs all the rows, so it serves fit only. Give '
+            "partial_fit a dict, as from sklearn.utils.class_weight.compute_class_weight"
+        )

@@ -28,6 +28,12 @@ class Model(NamedTuple):
     def n_rounds(self) -> float:
         return self.state[-1]
 
+    def mean_weights(self, rows: Any = slice(None)) -> np.ndarray:
+        """These rows of the weights that predict: the latest, or their mean over all rounds."""
+        if len(self.sums) and self.n_rounds:
+            return self.weights[rows] - self.sums[rows] / self.n_rounds
+        return self.weights[rows].copy()
+
 
 class Blocks:
     """A matrix that gains columns without moving the old ones. It is read and written by rows.

@@ -11,9 +11,11 @@ from sklearn.base import ClassifierMixin
 
 from marginbook import mathtext
 from marginbook.online import GrowingTwoViewPA
+from marginbook.online.inputs import check_labels, check_streamable
+from marginbook.online.model import used_columns
 from marginbook.topics.evidence import ranked, weighed_terms
-from marginbook.topics.views import TextEstimator
-from marginbook.validation import check_count, check_weights, restored_on_failure
+from marginbook.topics.learning import MEMORY, TextLearner
+from marginbook.validation import check_count
 
 _LEARNER_PARAMETERS = (
     "C",
@@ -27,7 +29,7 @@ _LEARNER_PARAMETERS = (
 )
 
 
-class MathTopicClassifier(ClassifierMixin, TextEstimator):
+class MathTopicClassifier(ClassifierMixin, TextLearner):
     r"""An online classifier over a document's prose and its formulas, from raw strings.
 
     It runs `TwoViewPA`, but at its defaults the paper's agreement and adaptation are both off. It
@@ -35,8 +37,8 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
 
     The prose view holds words and word pairs; the math view holds features of the formulas'
     operator trees. Each is hashed into a fixed number of columns, weighted by tf-idf and scaled to
-    unit length. So `partial_fit` can meet new words, formulas and topics for ever, while memory
-    stays at 32 bytes times `n_features` for each topic.
+    unit length. So `partial_fit` can meet new words, formulas and topics for ever, in any order,
+    while the weights stay at 32 bytes times `n_features` for each topic.
 
     Every method that takes documents also takes the matrix that `count` makes of them.
 
@@ -46,7 +48,7 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
         As for `TwoViewPA`. View A is the prose. By default η is fixed and agreement is off: over
         many topics an adaptive η drifts to the prose, and the formulas' help is lost.
     n_epochs : int
-        The number of shuffled passes that `fit` makes. `partial_fit` makes one, in order.
+        The number of shuffled passes that `fit` makes.
     random_state : int, RandomState or None
         Seeds the shuffling.
     kinds : list of str
@@ -59,6 +61,10 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
         The number of joblib workers that parse the documents. None is one, and -1 is every core.
     class_weight : dict, "balanced" or None
         As for `PassiveAggressive`. A dict may name topics that are still to come.
+    memory : int
+        The most documents whose hashed counts and labels are kept, in at most 4 kB each, so that
+        `partial_fit` can rehearse the past beside a batch that is unlike it. With 0 it keeps
+        none, and makes one pass over each batch in the order given.
 
     Attributes
     ----------
@@ -78,6 +84,8 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
     [['probability']]
     """
 
+    _measure = "classes"
+
     def __init__(
         self,
         *,
@@ -92,18 +100,19 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
         n_features: int = 2**18,
         n_jobs: int | None = None,
         class_weight: Any = None,
+        memory: int = MEMORY,
     ) -> None:
         self.C, self.gamma, self.eta, self.zeta, self.average = C, gamma, eta, zeta, average
         self.n_epochs, self.random_state = n_epochs, random_state
         self.kinds, self.n_features, self.n_jobs = kinds, n_features, n_jobs
-        self.class_weight = class_weight
+        self.class_weight, self.memory = class_weight, memory
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from scratch.
 
         A document's weight multiplies its hinge loss. It counts once in the idf, unless it is 0.
         """
-        return self._learn(X, y, sample_weight, fresh=True, method="fit")
+        return self._learn(X, y, None, sample_weight, is_stream=False)
 
     def partial_fit(
         self,
@@ -112,34 +121,67 @@ class MathTopicClassifier(ClassifierMixin, TextEstimator):
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Go on learning, in one pass. The idf takes these documents in first.
+        """Go on learning, from any mix of topics. The idf takes these documents in first.
 
         A topic that the model has not met is added, so `classes` is never needed.
         """
-        fresh = not hasattr(self, "learner_")
-        return self._learn(X, y, sample_weight, fresh, method="partial_fit", classes=classes)
+        check_streamable(self.class_weight)
+        return self._learn(X, y, classes, sample_weight, is_stream=True)
 
-    def _learn(
-        self, X: Any, y: ArrayLike, weights: Any, fresh: bool, method: str, **more: Any
-    ) -> Self:
-        """Update the idf, then call this method of the learner. `fresh` starts both again."""
-        counts = counted = self.count(X)
-        if weights is not None and not (weights := check_weights(weights, counts.shape[0])).all():
-            counted = counts[weights > 0]
-        with restored_on_failure(self):
-            self._learn_idf(counted, fresh)
-            if fresh:
-                self.learner_ = GrowingTwoViewPA(self.n_features)
-            self.learner_ = copy(self.learner_)  # a failure then restores the old parameters
-            for name in _LEARNER_PARAMETERS:
-                setattr(self.learner_, name, getattr(self, name))
-            getattr(self.learner_, method)(self.features(counts), y, sample_weight=weights, **more)
-            self.classes_, self.eta_ = self.learner_.classes_, self.learner_.eta_
-        return self
+    def _admit(self, y: Any, classes: Any, is_kept: np.ndarray, fresh: bool) -> list[tuple]:
+        present, codes = check_labels(y, len(is_kept))
+        if fresh:
+            self.learner_, self.classes_ = GrowingTwoViewPA(self._width()), present
+        self.learner_ = copy(self.learner_)  # a failure then restores the old one
+        for name in _LEARNER_PARAMETERS:
+            setattr(self.learner_, name, getattr(self, name))
+        named = [] if classes is None else check_labels(classes)[0].tolist()
+        if new := {*present.tolist(), *named} - {*self.classes_.tolist()}:
+            self.classes_ = check_labels([*self.classes_.tolist(), *new])[0]
+        return [*zip(present[codes].tolist())]
 
-    def _scores(self, X: Any, view: str | None) -> np.ndarray:
+    def _target(self, labels: list[tuple]) -> np.ndarray:
+        """The labels as the learner's y."""
+        return np.array([label for (label,) in labels], self.classes_.dtype)
+
+    def _fit(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> None:
+        parameters = {name: getattr(self, name) for name in _LEARNER_PARAMETERS}
+        self.learner_ = GrowingTwoViewPA(self.n_features, **parameters)
+        self.learner_.fit(self.features(counts), self._target(labels), weights)
+        if self.memory:  # or all those passes would outweigh the documents that are to come
+            self.learner_._restart_mean(np.flatnonzero(self._seen_in), len(labels) // 3 + 1)
+        self.learner_._admit(self.classes_, None)
+
+    def _pass(self, counts: Any, labels: list[tuple], weights: np.ndarray, is_new: Any) -> None:
+        learner, rows = self.learner_, self.features(counts)
+        if hasattr(learner, "classes_"):
+            learner._admit(self.classes_, None)
+            if is_new.any():
+                scores = learner._scores(*used_columns(rows))[is_new, : len(self.classes_)]
+                self._calibration = self._calibration.after(scores, self._truth(labels)[is_new])
+        if labels:
+            learner.partial_fit(rows, self._target(labels), self.classes_, weights)
+
+    def _rehearse(self, counts: Any, labels: list[tuple], weights: np.ndarray, order: Any) -> None:
+        self.learner_._admit(self.classes_, None)
+        self.learner_._rehearse(self.features(counts), self._target(labels), order, weights)
+
+    def _scores(self, X: Any, view: str | None = None) -> np.ndarray:
         features = self.features(X, view)
         return self.learner_.decision_function(features)[:, : len(self.classes_)]
+
+    @property
+    def eta_(self) -> float:
+        """The current weight of the prose."""
+        return self.learner_.eta_
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each document's probability of each topic. With no known word or formula, all are equal.
+
+        They say how often such a lead was right on documents that were not yet learned.
+        """
+        _, chances, is_known = self._judge(X)
+        return np.where(is_known[:, None], chances, 1 / len(self.classes_))
 
     def decision_function(self, X: Any, view: str | None = None) -> np.ndarray:
         """A score for each topic. With two topics, as in scikit-learn, the second one's lead."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from copy import copy
 from difflib import get_close_matches
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,33 +13,36 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from marginbook import mathtext
-from marginbook.online.confidence import TagWeights, pruned
+from marginbook.online.calibration import Calibration
+from marginbook.online.confidence import TagWeights, check_room, pruned
 from marginbook.online.loops.arow import OFFSET
+from marginbook.online.memory import Memory, keys_of
 from marginbook.online.model import used_columns
-from marginbook.topics.calibration import Calibration
 from marginbook.topics.evidence import Explanation, weighed_terms
+from marginbook.topics.learning import MEMORY, TextLearner
+from marginbook.topics.mix import Mix
 from marginbook.topics.tags import check_tags, in_order
-from marginbook.topics.views import BATCH, TextEstimator
-from marginbook.validation import (
-    check_choice,
-    check_count,
-    check_largest_weight,
-    check_number,
-    check_weights,
-    restored_on_failure,
-)
+from marginbook.topics.views import BATCH
+from marginbook.validation import check_choice, check_count, check_number, check_weights
+
+_ROUNDS, _MOST_EPOCHS = 10_000, 5  # by default, `fit` makes enough passes for so many rounds
+_THRESHOLD = 1 / 3
+_FEW, _FIRST_THRESHOLD = (
+    2000,
+    0.1,
+)  # with few documents the likeliest tag is seldom sure, yet wanted
 
 
-class MathTagger(TextEstimator):
+class MathTagger(TextLearner):
     r"""An online tagger of math documents, from raw strings to calibrated probabilities.
 
-    It reads what `MathTopicClassifier` reads, and learns each tag against the rest in one
-    confidence-weighted pass. A tag's score is w·x − 1, each weight has a variance σᵢ that starts
+    It reads what `MathTopicClassifier` reads, and learns each tag against the rest by
+    confidence-weighted steps. A tag's score is w·x − 1, each weight has a variance σᵢ that starts
     at 1 and shrinks with use, and a round solves
 
         minimise ½ Σᵢ Δwᵢ²/σᵢ + max(0, 1 − y (w·x − 1))² / 2r.
 
-    Every document is scored before it is learned, and those scores calibrate the probabilities.
+    The probabilities say how often such a score was right on documents that were not yet learned.
     Every method that takes documents also takes the matrix that `count` makes of them.
 
     Parameters
@@ -49,13 +52,16 @@ class MathTagger(TextEstimator):
     eta : float
         The weight of the prose, between 0 and 1. Each document's prose is scaled to the length η,
         and its formulas to 1 − η.
-    threshold : float
+    threshold : float or None
         `predict` gives the tags of at least this probability, from 0 to 1. It can be changed
-        without refitting. The best threshold for micro-F1 is about half the micro-F1 that the
-        model reaches, so the default suits a micro-F1 of two thirds.
+        without refitting. None is 1/3, which suits a micro-F1 of two thirds; but after fewer than
+        2,000 documents, all of them tagged, the likeliest tag needs only 0.1.
+    n_epochs : int or None
+        The number of passes that `fit` makes. None is one for 10,000 documents or more, and for
+        fewer as many as make 10,000 rounds, up to five.
     shuffle : bool
-        Whether `fit` shuffles the documents. `partial_fit` never does.
-    random_state, kinds, n_features, n_jobs
+        Whether `fit` shuffles the documents.
+    random_state, kinds, n_features, n_jobs, memory
         As for `MathTopicClassifier`. Each tag takes 16 bytes times `n_features`.
 
     Attributes
@@ -76,6 +82,8 @@ class MathTagger(TextEstimator):
     """
 
     _eta: float
+    _measure = "tags"
+    _fewest_tags = 0  # of a training document. A tagger of format 2 did not note it.
     # Unseen terms count in a view's length, so a few known words cannot decide a new document.
     _weighs_unseen = True
 
@@ -84,25 +92,26 @@ class MathTagger(TextEstimator):
         *,
         r: float = 0.5,
         eta: float = 0.6,
-        threshold: float = 1 / 3,
+        threshold: float | None = None,
+        n_epochs: int | None = None,
         shuffle: bool = True,
         random_state: Any = 0,
         kinds: Sequence[str] = mathtext.RICH_KINDS,
         n_features: int = 2**18,
         n_jobs: int | None = None,
+        memory: int = MEMORY,
     ) -> None:
-        self.r, self.eta, self.threshold = r, eta, threshold
-        self.shuffle, self.random_state = shuffle, random_state
+        self.r, self.eta, self.threshold, self.n_epochs = r, eta, threshold, n_epochs
+        self.shuffle, self.random_state, self.memory = shuffle, random_state, memory
         self.kinds, self.n_features, self.n_jobs = kinds, n_features, n_jobs
 
     def fit(self, X: Any, y: Iterable, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from scratch, in one pass. `y` has a list of tags, or one label, for each document.
+        """Learn from scratch. `y` has a list of tags, or one label, for each document.
 
         A document's weight multiplies its loss. It counts once in the idf and in the calibration,
         unless its weight is 0.
         """
-        shuffle = check_choice("shuffle", self.shuffle, (True, False))
-        return self._learn(X, y, [], sample_weight, fresh=True, shuffle=shuffle)
+        return self._learn(X, y, None, sample_weight, is_stream=False)
 
     def partial_fit(
         self,
@@ -111,58 +120,78 @@ class MathTagger(TextEstimator):
         classes: Iterable | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Go on learning, in the order given. New tags are added, so `classes` is never needed."""
-        fresh = not hasattr(self, "classes_")
-        if not fresh and sp.issparse(self._weights):
+        """Go on learning, from any mix of tags. New ones are added, so `classes` is not needed."""
+        if hasattr(self, "classes_") and sp.issparse(self._weights):
             raise ValueError("a compact tagger only predicts; go on learning with the full one")
-        named = [] if classes is None else [*classes]
-        return self._learn(X, y, check_tags(named, len(named)), sample_weight, fresh, False)
+        return self._learn(X, y, classes, sample_weight, is_stream=True)
 
-    def _learn(self, X: Any, y: Any, named: list, weights: Any, fresh: bool, shuffle: bool) -> Self:
-        """`fit` if `fresh`, else `partial_fit`. The `named` tags are added even if unused."""
-        r, eta = check_number("r", self.r, 0), check_number("eta", self.eta, 0, 1)
-        random = check_random_state(self.random_state)
-        self._threshold()  # refuses a bad one
-        if not fresh and eta != self._eta:
+    def _admit(self, y: Any, classes: Any, is_kept: np.ndarray, fresh: bool) -> list[tuple]:
+        check_number("r", self.r, 0)
+        check_choice("shuffle", self.shuffle, (True, False))
+        self._thresholds(), self._n_epochs(1)  # each refuses a bad one
+        if (eta := check_number("eta", self.eta, 0, 1)) != getattr(self, "_eta", eta) and not fresh:
             raise ValueError("eta cannot change while a model is learning; call fit to start again")
-        X = self.count(X) if sp.issparse(X) else mathtext.check_documents(X)
-        n_rows = X.shape[0] if sp.issparse(X) else len(X)
-        if not n_rows:
-            raise ValueError("there are no documents")
-        tags = check_tags(y, n_rows)
-        weights = check_largest_weight(check_weights(weights, n_rows))
-        if not len(kept := np.flatnonzero(weights)) and fresh:
-            raise ValueError("every document has a weight of zero")
-        with restored_on_failure(self):
-            if fresh:  # the model is made before the slow parsing, so its limits are met early
-                self._weights: Any = TagWeights(2 * self._width())
-                self._places: dict[Any, int] = {}
-                self._eta, self._calibration, self._most_tags = eta, Calibration(), 1
-            self._admit(chain(*named, *(tags[i] for i in kept)))
-            self._most_tags = max([self._most_tags, *(len(tags[i]) for i in kept)])
-            counts = self.count(X)
-            self._learn_idf(counts if len(kept) == n_rows else counts[kept], fresh)
-            order = random.permutation(kept) if shuffle else kept
-            with self._weights.restored_on_failure([] if fresh else np.unique(counts.indices)):
-                for start in range(0, len(order), BATCH):
-                    rows = order[start : start + BATCH]
-                    self._pass(counts[rows], [tags[i] for i in rows], r / weights[rows])
-        return self
+        labels = [*map(tuple, check_tags(y, len(is_kept)))]
+        kept, named = [*compress(labels, is_kept)], [] if classes is None else [[*classes]]
+        if fresh:
+            self._weights: Any = TagWeights(2 * self._width())
+            self._places: dict[Any, int] = {}
+            self._eta, self._fewest_tags, self._most_tags = eta, 1, 1
+        self._place(chain(self._places, *check_tags(named, len(named)), *kept))
+        self._fewest_tags = min([self._fewest_tags, *map(len, kept)])
+        self._most_tags = max([self._most_tags, *map(len, kept)])
+        return labels
 
-    def _admit(self, tags: Iterable) -> None:
-        """Give each new tag the next place in the weights."""
-        met = [*dict.fromkeys(chain(self._places, tags))]
+    def _place(self, tags: Iterable) -> None:
+        """Give each tag a place in the weights, in this order. The `classes_` are sorted."""
+        met = [*dict.fromkeys(tags)]
+        check_room(2 * self._width(), len(met))
         self.classes_, self._order = in_order(met)
         self._places = {tag: place for place, tag in enumerate(met)}
-        self._weights = self._weights.widened(len(met))
 
-    def _pass(self, counts: sp.csr_matrix, tags: list[list], r: np.ndarray) -> None:
-        """Learn one batch, and add its scores from before learning to the calibration."""
-        has_tag = np.zeros((len(tags), len(self._places)), dtype=bool)
-        for row, own in zip(has_tag, tags, strict=True):
-            row[[self._places[tag] for tag in own]] = True
-        scores = self._weights.learn(self._rows(counts), has_tag, r)
-        self._calibration = self._calibration.after(scores, has_tag)
+    def _n_epochs(self, n_rows: int) -> int:
+        """The number of passes that `fit` makes over so many rows."""
+        if self.n_epochs is None:
+            return min(-(-_ROUNDS // n_rows), _MOST_EPOCHS)
+        return check_count("n_epochs", self.n_epochs)
+
+    def _fit_and_calibrate(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> None:
+        """A single pass over distinct rows needs no folds: it scores each before learning it."""
+        _, firsts = np.unique(keys_of(counts), return_index=True)
+        if self._n_epochs(len(labels)) > 1 or len(firsts) < 0.99 * len(labels):
+            return super()._fit_and_calibrate(counts, labels, weights)
+        self._calibration = Calibration(measure=self._measure)
+        return self._fit(counts, labels, weights, np.ones(len(labels), dtype=bool))
+
+    def _fit(self, counts: Any, labels: list[tuple], weights: Any, is_new: Any = None) -> None:
+        self._place(self.classes_.tolist())
+        self._eta, self._weights = self.eta, TagWeights(2 * self.n_features)
+        random, n = check_random_state(self.random_state), len(labels)
+        for _ in range(self._n_epochs(n)):
+            order = random.permutation(n) if self.shuffle else np.arange(n)
+            self._rounds(counts, labels, weights, order, is_new)
+
+    def _pass(self, counts: Any, labels: list[tuple], weights: np.ndarray, is_new: Any) -> None:
+        self._rehearse(counts, labels, weights, np.arange(len(labels)), is_new)
+
+    def _rehearse(
+        self, counts: Any, labels: list[tuple], weights: np.ndarray, order: Any, is_new: Any = None
+    ) -> None:
+        self._weights = self._weights.widened(len(self._places))
+        with self._weights.restored_on_failure(np.unique(counts.indices)):
+            self._rounds(counts, labels, weights, order, is_new)
+
+    def _rounds(self, counts: Any, labels: list, weights: Any, order: Any, is_new: Any) -> None:
+        """Learn the rows in this order. Scores from before learning calibrate, where `is_new`."""
+        self._weights = self._weights.widened(len(self._places))
+        for start in range(0, len(order), BATCH):
+            rows = order[start : start + BATCH]
+            has_tag = self._truth([labels[i] for i in rows]).take(self._order.argsort(), axis=1)
+            scores = self._weights.learn(self._rows(counts[rows]), has_tag, self.r / weights[rows])
+            if is_new is not None:
+                self._calibration = self._calibration.after(
+                    scores[is_new[rows]], has_tag[is_new[rows]]
+                )
 
     def _rows(self, X: Any) -> sp.csr_matrix:
         """The `features`, with the prose times η and the formulas times 1 − η."""
@@ -170,43 +199,45 @@ class MathTagger(TextEstimator):
         rows.data *= np.where(rows.indices < self.n_features, self._eta, 1 - self._eta)
         return rows
 
-    def _threshold(self) -> float:
-        return check_number("threshold", self.threshold, 0, 1 + 1e-9, closed=True)
+    def _thresholds(self) -> tuple[float, float]:
+        """The probability that the likeliest tag must reach, and that which the others must."""
+        if self.threshold is None:
+            is_few = getattr(self, "n_documents_", 0) < _FEW and self._fewest_tags
+            return _FIRST_THRESHOLD if is_few else _THRESHOLD, _THRESHOLD
+        return (check_number("threshold", self.threshold, 0, 1 + 1e-9, closed=True),) * 2
 
-    def _scores(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The tags' scores, and whether each document has a term that was met in training."""
+    def _scores(self, X: Any) -> np.ndarray:
         rows, parts = self._rows(X), []
         for start in range(0, rows.shape[0], BATCH):
             columns, narrow = used_columns(rows[start : start + BATCH])
             scores = narrow.astype(np.float32) @ self._weights[columns]
             parts.append(scores.toarray() if sp.issparse(scores) else scores)
-        is_known = rows @ (self._seen_in > 0) > 0
-        return np.vstack(parts)[:, self._order].astype(float) + OFFSET, is_known
+        return np.vstack(parts)[:, self._order].astype(float) + OFFSET
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each document's score for each of the `classes_`. Without evidence it is −1."""
-        return self._scores(X)[0]
+        return self._scores(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability that each document has each of the `classes_`. Rows need not sum to 1.
 
         A document with no known word or formula has zeros.
         """
-        scores, is_known = self._scores(X)
-        return self._calibration.probabilities(scores) * is_known[:, None]
+        _, chances, is_known = self._judge(X)
+        return chances * is_known[:, None]
 
     def predict(self, X: Any) -> list[list]:
-        """Each document's tags that reach the `threshold`, the likeliest first. There may be none.
+        """Each document's tags that reach the `threshold`, the likeliest first.
 
-        It never gives more tags than a training document had, so single labels stay single.
+        A document with no known word or formula gets none. No document gets more tags than one had
+        in training, so single labels stay single.
         """
-        scores, is_known = self._scores(X)
-        is_given = self._calibration.probabilities(scores) >= self._threshold()
-        is_given &= is_known[:, None]
+        scores, chances, is_known = self._judge(X)
         best = np.argsort(-scores, axis=1, kind="stable")[:, : self._most_tags]
+        needed = np.where(np.arange(best.shape[1]) == 0, *self._thresholds())
+        is_given = (np.take_along_axis(chances, best, axis=1) >= needed) & is_known[:, None]
         return [
-            self.classes_[top[given[top]]].tolist()
-            for top, given in zip(best, is_given, strict=True)
+            self.classes_[top[given]].tolist() for top, given in zip(best, is_given, strict=True)
         ]
 
     def top_k(self, X: Any, k: int = 5) -> np.ndarray:
@@ -247,10 +278,12 @@ class MathTagger(TextEstimator):
     def compact(self, n_weights: int = 600_000) -> Self:
         """A small copy that only predicts and explains. It keeps the weights that matter most.
 
-        It takes 8 bytes for each, and 16 times `n_features`: 9 MB at the defaults.
+        It takes 8 bytes for each, and 16 times `n_features`: under 10 MB at the defaults. It has
+        none of the remembered documents.
         """
         check_is_fitted(self)
         small, scale = copy(self), self._seen_in**0.25  # a common term moves more scores
         small._weights = pruned(self._weights, scale, check_count("n_weights", n_weights))
         small._seen_in = self._seen_in.astype(np.uint32)
+        small._memory, small._mix = Memory(), Mix()
         return small

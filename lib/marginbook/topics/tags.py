@@ -1,6 +1,9 @@
 """Check the tags that a user gives."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,7 @@ import scipy.sparse as sp
 
 from marginbook.validation import encode_target
 
+_BRACKETED = re.compile(r"""\s*(<[^<>]+>[\s,]*)+|\|.+\||[\[({]['"].*[\])}]""", re.S)
 _INDICATOR = (
     "y looks like a matrix of zeros and ones. Give each document's tags as a list, as "
     "MultiLabelBinarizer.inverse_transform does"
@@ -27,7 +31,11 @@ def check_tags(y: Any, n_rows: int) -> list[list]:
         raise ValueError(_INDICATOR)
     if isinstance(y, str | bytes | Mapping | set | frozenset) or not isinstance(y, Iterable):
         raise ValueError(f"y must be a list with each document's tags, not {type(y).__name__}")
-    rows = [_listed(tags) for tags in (y.to_numpy() if isinstance(y, pd.DataFrame) else y)]
+    if isinstance(y, pd.DataFrame):
+        y = y.iloc[:, 0] if y.shape[1] == 1 else y.to_numpy()
+    cells = [*y]
+    _refuse_unsplit(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
+    rows = [*map(_listed, cells)]
     if len(rows) != n_rows:
         raise ValueError(
             f"inconsistent numbers of samples: {n_rows} documents and {len(rows)} in y"
@@ -43,6 +51,21 @@ def check_tags(y: Any, n_rows: int) -> list[list]:
     if is_matrix and all(tag in (0, 1) for tags in rows for tag in tags):
         raise ValueError(_INDICATOR)
     return [list(dict.fromkeys(tags)) for tags in rows]
+
+
+def _refuse_unsplit(labels: Collection[str]) -> None:
+    """Refuse a lone label that is several tags in one string.
+
+    Brackets show that. So does a separator, if one of the parts is also in another label.
+    """
+    parts = {label: {part.strip() for part in re.split("[,;|]", label)} for label in labels}
+    counts = Counter(chain(*parts.values()))
+    for label, own in parts.items():
+        if _BRACKETED.fullmatch(label) or (len(own) > 1 and any(counts[part] > 1 for part in own)):
+            raise ValueError(
+                f"the label {label!r:.60} looks like tags in one string: pass "
+                "datasets.split_tags(y) or, if it is one tag, put it in a list"
+            )
 
 
 def _listed(tags: Any) -> list:

@@ -33,6 +33,12 @@ def columns_of(packed: bytes, width: int) -> np.ndarray:
     return np.abs(np.frombuffer(packed, np.int32).astype(np.int64)) % width
 
 
+def _n_columns(width: int, kinds: Kinds) -> int:
+    """The width of a matrix of counts. It encodes the kinds, since slicing and saving keep it."""
+    changed = {*kinds} ^ {*mathtext.RICH_KINDS}
+    return 2 * width + sum(2 ** mathtext.ALL_KINDS.index(kind) for kind in changed)
+
+
 def _count(documents: list[str], kinds: Kinds, width: int) -> sp.csr_matrix:
     """Count the hashed terms of some documents: `width` columns of prose, and as many of math."""
     views: list[bytes] = []  # each document's prose, and then its formulas
@@ -45,7 +51,7 @@ def _count(documents: list[str], kinds: Kinds, width: int) -> sp.csr_matrix:
     places = columns_of(b"".join(views), width) + starts[:-1].repeat([len(v) // 4 for v in views])
     places, counts = np.unique(places, return_counts=True)
     parts = counts.astype(float), places % (2 * width), places.searchsorted(starts[::2])
-    return sp.csr_matrix(parts, shape=(len(documents), 2 * width))
+    return sp.csr_matrix(parts, shape=(len(documents), _n_columns(width, kinds)))
 
 
 class TextEstimator(Upgradable, BaseEstimator):
@@ -61,11 +67,12 @@ class TextEstimator(Upgradable, BaseEstimator):
         """Count each document's hashed terms, as a sparse matrix ``[prose | math]``.
 
         Nothing is fitted, so the counts can serve every fold. A matrix of counts is only checked.
+        With other than the default `kinds`, a few empty columns at the end record which they were.
         """
-        width = self._width()
+        width, kinds = self._width(), check_kinds(self.kinds)
         if sp.issparse(X):
-            return _check_counts(X, 2 * width)
-        documents, kinds = mathtext.check_documents(X), check_kinds(self.kinds)
+            return _check_counts(X, width, kinds)
+        documents = mathtext.check_documents(X)
         if not documents:
             raise ValueError("there are no documents")
         batches = [documents[i : i + BATCH] for i in range(0, len(documents), BATCH)]
@@ -89,7 +96,8 @@ class TextEstimator(Upgradable, BaseEstimator):
             edges = counts.indptr[first : first + BATCH + 1]
             span = slice(edges[0], edges[-1])
             values[span] = self._weigh(counts.data[span], counts.indices[span], edges, view)
-        return sp.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
+        shape = counts.shape[0], 2 * self.n_features
+        return sp.csr_matrix((values, counts.indices, counts.indptr), shape=shape)
 
     def _weigh(
         self, counts: np.ndarray, columns: np.ndarray, edges: np.ndarray, view: str | None
@@ -118,7 +126,7 @@ class TextEstimator(Upgradable, BaseEstimator):
         """
         if fresh:
             self._columns: tuple = (tuple(self.kinds), self.n_features)
-            self._seen_in, self.n_documents_ = np.zeros(counts.shape[1], np.int64), 0
+            self._seen_in, self.n_documents_ = np.zeros(2 * self.n_features, np.int64), 0
         self._check_columns()
         self._seen_in = np.array(self._seen_in)
         np.add.at(self._seen_in, counts.indices, 1)
@@ -131,11 +139,16 @@ class TextEstimator(Upgradable, BaseEstimator):
         return tags
 
 
-def _check_counts(X: Any, width: int) -> sp.csr_matrix:
+def _check_counts(X: Any, width: int, kinds: Kinds) -> sp.csr_matrix:
     """Return X as a CSR matrix, or raise a ValueError if `count` cannot have made it."""
     check_sparse(X)
     X = sp.csr_matrix(X)
-    is_count = (X.data >= 1) & (X.data < np.inf)
-    if X.shape[1] != width or not X.has_canonical_format or not is_count.all():
+    if X.shape[1] != _n_columns(width, kinds):
+        raise ValueError(
+            "X must be documents, or the matrix that `count` makes of them with this model's "
+            "kinds and n_features: count them again"
+        )
+    is_count = (X.data >= 1) & (X.data < np.inf) & (X.indices < 2 * width)
+    if not (X.has_canonical_format and is_count.all()):
         raise ValueError("X must be documents, or the matrix that `count` makes of them")
     return X

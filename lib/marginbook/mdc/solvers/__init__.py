@@ -31,4 +31,4 @@ def rounds(
     step = Solution(*problem.primal(step.W), step.alpha, step.bound)
     yield step
     if step.gap > tol and not settled:
-        warn(f"ended round {limit}", step.gap, problem.advice)
+        warn(f"ended round {limit}", step.gap, "Keep scale=True, or raise max_iter, tol or lambda1")

@@ -31,8 +31,8 @@ class LossStep(Protocol):
     def step(self, centre: np.ndarray) -> np.ndarray:
         """The next W."""
 
-    def finish(self, W: np.ndarray, V: np.ndarray, gap: float) -> tuple[np.ndarray, list]:
-        """End a round: its final W, and the candidates for α. `gap` is absolute."""
+    def multipliers(self, V: np.ndarray) -> list[np.ndarray]:
+        """The candidates for α at the end of a round."""
 
 
 class ADMM:
@@ -67,9 +67,8 @@ class ADMM:
             primal, dual = np.linalg.norm(W - Z), np.linalg.norm(Z - Z_before)
             factor = 2 if primal > 2 * dual else 0.5 if primal < dual / 2 else 1
             self.sigma_scale = min(max(self.sigma_scale * factor, 0.25), 1024)
-        W, alphas = losses.finish(W, V, self.best.objective - self.best.bound)
-        # With large features, W can have a lower objective than Z.
-        self._keep_best([Z, W] if self.n_rounds >= 4 else [Z], losses.b, alphas)
+        # With a weak penalty, W can have a lower objective than Z.
+        self._keep_best([Z, W] if self.n_rounds >= 4 else [Z], losses.b, losses.multipliers(V))
         self.Z, self.n_rounds = Z, self.n_rounds + 1
         return self.best
 

@@ -21,7 +21,7 @@ def solve(problem: Problem, last: Solution, tol: float) -> Iterator[Solution]:
             if step.gap <= max(tol / 10, 1e-8):
                 break
         else:
-            advice = 'Use solver="auto", raise tol, or scale the features'
+            advice = 'Use solver="auto", keep scale=True, or raise tol'
             warn("left the QP for a fixed C", step.gap, advice)
         last = problem.solution(step.W, step.alpha)
         yield last

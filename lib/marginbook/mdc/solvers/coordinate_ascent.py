@@ -51,9 +51,9 @@ class CoordinateAscent:
         np.subtract(W, centre, out=self.offset)
         return W
 
-    def finish(self, W: np.ndarray, V: np.ndarray, gap: float) -> tuple[np.ndarray, list]:
-        """W and α."""
-        return W, [self.alpha]
+    def multipliers(self, V: np.ndarray) -> list[np.ndarray]:
+        """α alone."""
+        return [self.alpha]
 
     def _sweep(self, W: np.ndarray, times: int) -> None:
         raise NotImplementedError

@@ -68,14 +68,14 @@ class LeastSquares:
         _update_margins(self.scores, pairs.signed_costs, *state, RELAXATION)
         return self.theta[:, :-1]
 
-    def finish(self, W: np.ndarray, V: np.ndarray, gap: float) -> tuple[np.ndarray, list]:
-        """W and α. Late rounds also offer a polished α."""
-        return W, [self.alpha, self._polished(V)] if self.n_rounds > 6 else [self.alpha]
+    def multipliers(self, V: np.ndarray) -> list[np.ndarray]:
+        """α, and in late rounds also a polished α."""
+        return [self.alpha, self._polished(V)] if self.n_rounds > 6 else [self.alpha]
 
     def _polished(self, V: np.ndarray) -> np.ndarray:
         """α, with those strictly inside their bounds moved so that Σ α y x is nearer to V.
 
-        Large features magnify the last errors in α, which would spoil the bound that it gives.
+        A weak penalty magnifies the last errors in α, which would spoil the bound that it gives.
         """
         pairs, alpha = self.pairs, self.alpha
         room = 100 * pairs.room(alpha)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from marginbook.mdc.matrices import MAX_NUMBERS, dense, large_columns
+from marginbook.mdc.matrices import MAX_NUMBERS, dense
 from marginbook.mdc.pairs import Pairs
 from marginbook.mdc.penalties import Penalty
 
@@ -50,8 +50,6 @@ class Problem(NamedTuple):
     X: Any
     pairs: Pairs
     penalty: Penalty
-    large: Any = ()  # the numbers of X's `large_columns`
-    advice: str = "Raise max_iter"  # for the warning, should the rounds run out
 
     def primal(self, W: np.ndarray, b: np.ndarray | None = None) -> Primal:
         """W, b and their objective. If b is not given, it comes from the KKT conditions."""
@@ -63,16 +61,9 @@ class Problem(NamedTuple):
         return Primal(W, b.copy(), float((pairs.costs * losses).sum() + self.penalty.value(W)))
 
     def dual(self, alpha: np.ndarray) -> Dual:
-        """A feasible point near to an α that is within its bounds, and its dual objective.
-
-        In the `large` columns, an entry of Σ α y x that is within the rounding error of its terms
-        counts as 0: terms as large as 1e17 cannot cancel more exactly in 16 digits.
-        """
+        """A feasible point near to an α that is within its bounds, and its dual objective."""
         alpha = _balanced(self.pairs, alpha)
         V = self.pairs.combine(self.X, alpha)
-        if len(large := self.large):
-            noise = 1e-15 * self.pairs.combine(abs(self.X[:, large]), alpha * self.pairs.signs)
-            V[:, large] *= np.abs(V[:, large]) > noise
         return Dual(alpha, float(alpha.sum() - self.penalty.conjugate(V)))
 
     def solution(self, W: np.ndarray, alpha: np.ndarray) -> Solution:
@@ -122,21 +113,16 @@ def simplify(X: Any) -> tuple[Any, np.ndarray, Any]:
     intercepts absorb any shift of the rows, and neither penalty sees a rotation of them.
     """
     n, d = X.shape
-    basis, large = sparse.eye_array(d, format="csc"), large_columns(X)
-    origin = np.zeros(d)
-    if large.any():  # one huge value would drag a mean away from all the rest
-        origin[large] = np.quantile(dense(X[:, large]), 0.5, axis=0, method="lower")
-        shift = sparse.csr_array(np.ones((n, 1))) @ sparse.csr_array(origin[None])
-        X = X - (shift if sparse.issparse(X) else origin)
+    basis = sparse.eye_array(d, format="csc")
     if sparse.issparse(X) and d > NARROW:
         used = np.union1d(X.indices, [0])
         X, basis = sparse.csr_array(X)[:, used], basis[:, used]
         if min(X.shape) > NARROW or n * d > MAX_NUMBERS // 4:
-            return X, origin, basis
+            return X, np.zeros(d), basis
     X = np.ascontiguousarray(dense(X))
-    mean = X.mean(axis=0) * (basis.T @ ~large)
-    X, origin = X - mean, origin + basis @ mean
-    if X.shape[1] <= n or n > 1000 or large.any():
+    mean = X.mean(axis=0)
+    X, origin = X - mean, basis @ mean
+    if X.shape[1] <= n or n > 1000:
         return X, origin, basis
     rotation, triangle = np.linalg.qr(X.T)
     return triangle.T.copy(), origin, basis @ rotation

@@ -1,0 +1,78 @@
+"""A bounded random sample of the distinct rows that a model has learned."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import murmurhash3_32
+
+BYTES_PER_ROW = (
+    4000  # on average, at most: 500 entries. A memory holds fewer rows if they are long.
+)
+_KEYS = 2**32
+_ENTRY = np.dtype([("column", "<i4"), ("value", "<f4")])
+
+
+def _packed(X: sp.csr_matrix) -> Iterator[tuple[int, bytes]]:
+    """Each row's key, which is a hash, and its entries as bytes."""
+    for first in range(0, X.shape[0], 1000):
+        edges = X.indptr[first : first + 1001]
+        entries, span = np.empty(edges[-1] - edges[0], _ENTRY), slice(edges[0], edges[-1])
+        entries["column"], entries["value"] = X.indices[span], X.data[span].clip(-1e38, 1e38)
+        for start, end in pairwise((edges - edges[0]).tolist()):
+            row = entries[start:end].tobytes()
+            yield murmurhash3_32(row, positive=True), row
+
+
+def keys_of(X: sp.csr_matrix) -> np.ndarray:
+    """A hash of each row. Equal rows have equal keys, if their indices are sorted."""
+    return np.array([key for key, _ in _packed(X)])
+
+
+class Memory(NamedTuple):
+    """The distinct rows whose keys are below a `limit`, which falls when they outgrow their room.
+
+    This is a bottom-k sample. It does not depend on the order of the stream, and of a row whose key
+    is below the limit it knows for certain whether it came before.
+    """
+
+    rows: Sequence[tuple[int, bytes, Any, float]] = ()  # key, entries, label and weight, sorted
+    limit: int = _KEYS
+    n_bytes: int = 0
+
+    @property
+    def share(self) -> float:
+        """The expected share of all the distinct rows that it holds. It is 1 if it has them all."""
+        return self.limit / _KEYS
+
+    def after(
+        self, X: sp.csr_matrix, labels: Sequence, weights: np.ndarray, size: float
+    ) -> tuple["Memory", np.ndarray]:
+        """A memory of at most `size` rows that has met these too, and which are surely new.
+
+        A row that comes again replaces its label and weight.
+        """
+        rows, limit, n_bytes, is_new = [*self.rows], self.limit, self.n_bytes, []
+        for row, label, weight in zip(_packed(X), labels, weights.tolist(), strict=True):
+            at = bisect_left(rows, row)
+            is_held = at < len(rows) and rows[at][:2] == row
+            is_new.append(row[0] < limit and not is_held)
+            if row[0] < limit:
+                rows[at : at + is_held] = [(*row, label, weight)]
+                n_bytes += 0 if is_held else len(row[1])
+            while len(rows) > size or n_bytes > size * BYTES_PER_ROW:
+                limit, entries, *_ = rows.pop()
+                n_bytes -= len(entries)
+        return Memory(rows, limit, n_bytes), np.array(is_new, dtype=bool)
+
+    def recall(self, width: int, which: Any = None) -> tuple[sp.csr_matrix, list, np.ndarray]:
+        """The rows with these numbers, or all, as a matrix; their labels; and their weights."""
+        rows = self.rows if which is None else [self.rows[i] for i in which]
+        entries = np.frombuffer(b"".join(row[1] for row in rows), _ENTRY)
+        edges = np.cumsum([0, *(len(row[1]) // _ENTRY.itemsize for row in rows)])
+        parts = entries["value"].astype(float), entries["column"].copy(), edges
+        X = sp.csr_matrix(parts, shape=(len(rows), width))
+        return X, [row[2] for row in rows], np.array([row[3] for row in rows])
