@@ -25,7 +25,6 @@ SECTIONS = {
     "tuned": tuning.against_nested_search,
     "mdc": mdc.against_peers,
     "search": search.against_grid_search,
-    "raw": mdc.raw_and_weighted,
     "wide": mdc.wide,
     "formulas": formulas.against_latexml,
     "tags": tagging.against_one_vs_rest,

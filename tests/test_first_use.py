@@ -93,7 +93,7 @@ def forms(X):
 
 def test_one_compilation_serves_every_online_model_and_type_of_input():
     X, y = np.array([[1, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 1]]), [0, 1, 2]
-    for model in (PassiveAggressive(), TwoViewPA(average=True), MultiViewPA(trace=True)):
+    for model in (PassiveAggressive(), TwoViewPA(2, average=True), MultiViewPA([2, 2], trace=True)):
         expected = model.set_params(shuffle=False).fit(X[[0, 1, 2, 0]], [*y, 0]).coef_
         for rows, row in zip(forms(X), forms(X[:1]), strict=True):
             model.fit(rows, y, sample_weight=np.ones(3, np.float32)).partial_fit(row, [0])

@@ -2,6 +2,7 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Event
 
 import numpy as np
@@ -13,7 +14,12 @@ from marginbook.mdc import BinaryRelevance
 
 @pytest.mark.parametrize(
     ("make", "slow"),
-    [(TwoViewPA, "X"), (TwoViewPA, "y"), (M3MDC, "X"), (BinaryRelevance, "X")],
+    [
+        (partial(TwoViewPA, 2), "X"),
+        (partial(TwoViewPA, 2), "y"),
+        (M3MDC, "X"),
+        (BinaryRelevance, "X"),
+    ],
 )
 def test_fits_that_overlap_leave_no_warning_filter(make, slow):
     """scikit-learn has a filter in place while it converts an array. The first fit ends first."""

@@ -59,36 +59,6 @@ def against_peers(quick):
     yield table(rows)
 
 
-def raw_and_weighted(quick):
-    """M3MDC.fit with weights and on raw columns, against its own plain fit."""
-    title, X, Y = scaled("wqplants", 300 if quick else None)
-    rng = np.random.default_rng(0)
-    pay, moment = np.round(1e5 * X[:, 0]), np.round(1.7e9 + 1e8 * X[:, 1])
-    outlier = X.copy()
-    outlier[0, 0] = 999999999
-    cases = {
-        "Scaled": (X, Y),
-        "Weighted": (X, Y, rng.exponential(size=len(X))),
-        "Pay and a time, each twice": (np.c_[pay, 12 * pay, moment, 1000 * moment, X[:, 2:]], Y),
-        "One value of 999999999": (outlier, Y),
-    }
-    models = [M3MDC() for _ in cases]
-    fits = [partial(model.fit, *case) for model, case in zip(models, cases.values(), strict=True)]
-    seconds = race(fits, 1 if quick else 5)
-    assert all(model.duality_gap_ <= model.tol for model in models)
-    yield f"`M3MDC()` on {title}, {len(X):,} rows, to a certified gap of 1e-4."
-    yield table(
-        [
-            {
-                "Columns": name,
-                "Rounds": model.n_iter_,
-                "Time, against scaled": f"{took / seconds[0]:.1f}×",
-            }
-            for name, model, took in zip(cases, models, seconds, strict=True)
-        ]
-    )
-
-
 def measured_fit(model, X, Y):
     """What a fit takes, once a small one has loaded the compiled loops."""
     clone(model).fit(X[:300], Y[:300])

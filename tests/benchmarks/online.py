@@ -75,7 +75,7 @@ def one_pass(quick):
         assert not as_made.has_sorted_indices
         forms = {"unsorted": as_made, "sorted": as_made.sorted_indices()}
         for (form, X), shuffle in product(forms.items(), (True, False)):
-            ours = TwoViewPA(corpus.split, shuffle=shuffle, random_state=0)
+            ours = TwoViewPA(corpus.split, zeta=1000, shuffle=shuffle, random_state=0)
             theirs = sklearn_pa(max_iter=1, tol=None, shuffle=shuffle, random_state=0)
             for model in (theirs, ours):
                 check_learned(model.fit(X, y).predict(corpus.X), corpus.y)
@@ -83,7 +83,7 @@ def one_pass(quick):
             work = {"Rows": corpus.name, "Indices": form, "Shuffled": shuffle}
             rows.append(work | versus("scikit-learn PA-I", *times))
         if version("vowpalwabbit"):
-            in_order = partial(TwoViewPA(corpus.split, shuffle=False).fit, as_made, y)
+            in_order = partial(TwoViewPA(corpus.split, zeta=1000, shuffle=False).fit, as_made, y)
             work = {"Rows": corpus.name, "Indices": "unsorted", "Shuffled": False}
             for peer, *times in against_wabbit(corpus, order, in_order, min(repeats, 3)):
                 rows.append(work | versus(peer, *times))
@@ -143,7 +143,7 @@ def one_row(quick):
     rows = []
     for corpus in corpora(quick):
         singles = [(corpus.X[i], corpus.y[i : i + 1]) for i in range(n + 1)]
-        ours = partial(sparse_stream, partial(TwoViewPA, corpus.split), singles)
+        ours = partial(sparse_stream, partial(TwoViewPA, corpus.split, zeta=1000), singles)
         peers = {"scikit-learn PA-I": partial(sparse_stream, sklearn_pa, singles)}
         if version("river"):
             peers["river `PAClassifier`"] = partial(river_stream, singles)

@@ -124,9 +124,9 @@ def first_calls():
     wide = sparse.random_array((len(X), 1_000), density=0.02, format="csr", random_state=0)
     y = Y[:, 0] == Y[0, 0]
     works = {
-        "`TwoViewPA.fit`": lambda: TwoViewPA().fit(wide, y),
+        "`TwoViewPA.fit`": lambda: TwoViewPA(1).fit(wide, y),
         "then `partial_fit` on one row": lambda: (
-            TwoViewPA().fit(wide, y).partial_fit(wide[:1], y[:1])
+            TwoViewPA(1).fit(wide, y).partial_fit(wide[:1], y[:1])
         ),
         "`M3MDC.fit`, dense": lambda: M3MDC().fit(X, Y),
         "then wide and sparse": lambda: M3MDC().fit(wide, Y),

@@ -14,14 +14,17 @@ GRID = {"C": [0.1, 0.3, 1, 3, 10], "gamma": [0.01, 0.1, 1]}
 
 
 def ours(data, splits):
-    method = {"tuned": experiments.Method(TwoViewPA(shuffle=False), GRID)}
+    method = {"tuned": experiments.Method(TwoViewPA(zeta=1000, shuffle=False), GRID)}
     return experiments.two_view_benchmark(method, data, cv=splits, progress=False)["value"]
 
 
 def grid_search(data, splits):
     X, y, scores = data.X, np.asarray(data.y), []
     for train, test in splits:
-        model, inner = TwoViewPA(data.view_sizes[0], shuffle=False), experiments.folds(y[train], 3)
+        model, inner = (
+            TwoViewPA(data.view_sizes[0], zeta=1000, shuffle=False),
+            experiments.folds(y[train], 3),
+        )
         search = GridSearchCV(model, GRID, scoring="f1", cv=inner).fit(X[train], y[train])
         scores.append(100 * f1_score(y[test], search.predict(X[test])))
     return scores

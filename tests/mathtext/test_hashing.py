@@ -17,7 +17,7 @@ def posts():
 
 @pytest.mark.parametrize("kinds", [mathtext.RICH_KINDS, mathtext.ALL_KINDS, ("ngram",), ("path",)])
 def test_counts_are_those_of_scikit_learns_hasher(posts, kinds):
-    counts = MathTopicClassifier(kinds=kinds, n_features=1001).count(posts)[:, 1001:]
+    counts = MathTopicClassifier(kinds=kinds, n_features=1001).count(posts)[:, 1001:2002]
     hasher = FeatureHasher(1001, input_type="string", alternate_sign=False)
     assert (counts != hasher.transform(mathtext.document_features(posts, kinds))).nnz == 0
 

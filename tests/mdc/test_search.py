@@ -40,7 +40,7 @@ def test_scikit_learn_checks(estimator, check):
 
 
 def test_the_laplacian_kernel_reaches_cvxpys_optimum():
-    model = M3MDC(0.1, 0.05, kernel="laplacian", gamma=2, tol=1e-7).fit(X[:20], Y[:20])
+    model = M3MDC(0.1, 0.05, kernel="laplacian", gamma=2, tol=1e-7, scale=False).fit(X[:20], Y[:20])
     tasks = one_vs_one_tasks(np.linalg.cholesky(K[:20, :20]), Y[:20])
     assert model.objective_ == pytest.approx(programs.m3mdc(tasks, 0.1, 0.05).objective, rel=1e-6)
 
@@ -75,7 +75,9 @@ def test_without_coupling_the_margins_are_libsvms(exact):
     ("scoring", "kernel"), [("hamming_score", "laplacian"), ("exact_match", "rbf")]
 )
 def test_it_is_a_grid_search_over_m3mdc(exact, scoring, kernel):
-    ours = M3MDCCV(["linear", kernel], [0.3, 2], [9, 1], scoring=scoring, tol=1e-7).fit(X, Y)
+    ours = M3MDCCV(
+        ["linear", kernel], [0.3, 2], [9, 1], scoring=scoring, tol=1e-7, scale=False
+    ).fit(X, Y)
     centred = X - X.mean(axis=0)
     scale = len(X) / np.sum(centred**2 if kernel == "rbf" else abs(centred))
     grid = [
@@ -83,7 +85,9 @@ def test_it_is_a_grid_search_over_m3mdc(exact, scoring, kernel):
         for name, width in [("linear", 1), (kernel, 2), (kernel, 0.3)]
         for c in (1, 9)
     ]
-    peer = GridSearchCV(M3MDC(tol=1e-7), grid, scoring=SCORERS[scoring], cv=FOLDS).fit(X, Y)
+    peer = GridSearchCV(M3MDC(tol=1e-7, scale=False), grid, scoring=SCORERS[scoring], cv=FOLDS).fit(
+        X, Y
+    )
     for column in ("mean_test_score", "split2_test_score"):
         assert_allclose(ours.cv_results_[column], peer.cv_results_[column])
     assert ours.best_params_ == ours.cv_results_.iloc[peer.best_index_, :3].to_dict()

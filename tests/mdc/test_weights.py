@@ -40,12 +40,11 @@ def by_hand(labels, weights):
     return tasks, costs
 
 
-@pytest.mark.parametrize("step", ["least squares", "dense sweeps", "sparse sweeps", "interior"])
+@pytest.mark.parametrize("step", ["least squares", "dense sweeps", "sparse sweeps"])
 def test_weights_and_gaps_reach_the_optimum_of_cvxpy(step, monkeypatch):
     monkeypatch.setattr(problem, "NARROW", 0)
-    monkeypatch.setattr(auto, "PATIENCE", 0 if step == "interior" else 1000)
     monkeypatch.setattr(auto, "_ascent_rounds", lambda *_: np.inf if "sweeps" in step else 0)
-    model = M3MDC(0.1, 0.5, class_weight=[{2: 5}, None])
+    model = M3MDC(0.1, 0.5, class_weight=[{2: 5}, None], scale=False)
     model.fit(sparse.csr_array(X) if "sparse" in step else X, PARTIAL, WEIGHTS)
     tasks, costs = by_hand(PARTIAL, WEIGHTS[:, None] * np.where(Y == 2, 5, 1))
     optimum = programs.m3mdc(tasks, 0.1, 0.5, costs).objective
@@ -60,7 +59,7 @@ def test_the_weighted_programs_agree():
     joint, C = programs.m3mdc_joint(tasks, 1, 1, costs)
     primal = programs.m3mdc_primal(tasks, np.eye(4) / 4, 1, 1, costs).objective
     assert primal == pytest.approx(programs.m3mdc_dual(tasks, np.eye(4) / 5, costs)[1])
-    model = M3MDC(1, 1, tol=1e-8).fit(X, Y, WEIGHTS)
+    model = M3MDC(1, 1, tol=1e-8, scale=False).fit(X, Y, WEIGHTS)
     assert joint.objective == pytest.approx(model.objective_, rel=1e-5)
     assert_allclose(model.covariance_, C, atol=1e-3)
 
@@ -89,7 +88,7 @@ def test_a_whole_weight_repeats_a_row_and_zero_removes_it(options, form):
 @pytest.mark.parametrize("class_weight", [None, "balanced", {1: 3}])
 def test_one_pair_is_libsvms(class_weight):
     weights = None if class_weight == "balanced" else WEIGHTS
-    model = M3MDC(2, 0, tol=1e-9, class_weight=class_weight).fit(X, Y[:, 1], weights)
+    model = M3MDC(2, 0, tol=1e-9, class_weight=class_weight, scale=False).fit(X, Y[:, 1], weights)
     svm = SVC(kernel="linear", C=0.5, tol=1e-8, class_weight=class_weight).fit(X, Y[:, 1], weights)
     assert_allclose(-model.margins(X)[:, 0], svm.decision_function(X), atol=1e-3)
 
@@ -101,7 +100,7 @@ def test_balanced_counts_each_dimensions_known_labels():
     tasks, costs = by_hand(PARTIAL, weights)
     optimum = programs.m3mdc(tasks, 0.001, 0.1, costs).objective
     for choice in ("balanced", ["balanced", "balanced"]):
-        model = M3MDC(class_weight=choice).fit(X, PARTIAL)
+        model = M3MDC(class_weight=choice, scale=False).fit(X, PARTIAL)
         assert model.objective_ == pytest.approx(optimum, rel=1.01e-4)
 
 

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_class_weight_classifiers, param
 from marginbook import MultiViewPA, PassiveAggressive, TwoViewPA, programs
 from marginbook.online import GrowingTwoViewPA, two_view_step
 
-MODELS = [PassiveAggressive(), TwoViewPA(split=3), MultiViewPA([3, 2, 3])]
+MODELS = [PassiveAggressive(), TwoViewPA(split=3, zeta=1000), MultiViewPA([3, 2, 3], zeta=1000)]
 
 
 def stream(n_classes=2, n=120, density=0.5):
@@ -33,17 +33,24 @@ NOT_FOR_US = {
 }
 
 
+class AnyWidth(MultiViewPA):
+    """The first column and the rest, since scikit-learn's checks come in many widths."""
+
+    def _views(self, n_features):
+        return TwoViewPA(1)._views(n_features)
+
+
 @parametrize_with_checks(
-    [PassiveAggressive(), TwoViewPA(), MultiViewPA(), MultiViewPA(adapt=True)],
+    [PassiveAggressive(), TwoViewPA(1), AnyWidth(zeta=1000), AnyWidth(adapt=True)],
     expected_failed_checks=lambda _: NOT_FOR_US,
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("kind", [PassiveAggressive, TwoViewPA, MultiViewPA])
-def test_a_heavy_class_takes_nearly_every_prediction(kind):
-    check_class_weight_classifiers(kind.__name__, kind(fit_intercept=True, n_epochs=1000))
+@pytest.mark.parametrize("model", [PassiveAggressive(), TwoViewPA(1), MultiViewPA([1, 1])])
+def test_a_heavy_class_takes_nearly_every_prediction(model):
+    check_class_weight_classifiers("ours", model.set_params(fit_intercept=True, n_epochs=1000))
 
 
 def test_by_hand():
@@ -106,7 +113,11 @@ def test_an_intercept_does_not_make_a_view_present():
 
 
 @pytest.mark.parametrize(
-    ("model", "cuts"), [(TwoViewPA(3, gamma=0.4), [3]), (MultiViewPA([3, 2, 3], 5, 0.4), [3, 5])]
+    ("model", "cuts"),
+    [
+        (TwoViewPA(3, gamma=0.4, zeta=1000), [3]),
+        (MultiViewPA([3, 2, 3], 5, 0.4, zeta=1000), [3, 5]),
+    ],
 )
 def test_each_many_class_round_is_the_optimum(model, cuts):
     X, y = stream(4, n=50)
@@ -223,7 +234,7 @@ def test_a_repeated_row_has_no_loss_however_it_rounds():
 
 
 def test_a_score_of_zero_predicts_the_first_class():
-    model = TwoViewPA().fit([[1, 1], [-1, -1]], ["yes", "no"])
+    model = TwoViewPA(1).fit([[1, 1], [-1, -1]], ["yes", "no"])
     assert model.predict([[0, 0], [1, 0]]).tolist() == ["no", "yes"]
 
 

@@ -45,7 +45,7 @@ BAD = [
 @pytest.mark.parametrize(("rows", "labels", "cause"), BAD)
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_bad_data(method, rows, labels, cause):
-    model = TwoViewPA().fit(X, y)
+    model = TwoViewPA(2).fit(X, y)
     before = pickle.dumps(model)
     with pytest.raises(ValueError, match=cause):
         getattr(model, method)(rows, labels)
@@ -61,14 +61,14 @@ def test_bad_data(method, rows, labels, cause):
     ],
 )
 def test_rows_that_do_not_fit_the_model(arguments, cause):
-    model = TwoViewPA().fit(X, y)
+    model = TwoViewPA(2).fit(X, y)
     before = pickle.dumps(model)
     with pytest.raises(ValueError, match=cause):
         model.partial_fit(*arguments)
     assert pickle.dumps(model) == before
 
 
-@pytest.mark.parametrize("model", [PassiveAggressive(), TwoViewPA(), MultiViewPA()])
+@pytest.mark.parametrize("model", [PassiveAggressive(), TwoViewPA(2), MultiViewPA([2, 2])])
 @pytest.mark.parametrize("entry", range(9))
 @pytest.mark.parametrize(
     ("array", "value", "cause"),
@@ -91,18 +91,20 @@ def test_a_pass_that_checks_as_it_goes_finds_a_fault_anywhere(model, entry, arra
 
 def test_predict_refuses_a_malformed_matrix():
     with pytest.raises(ValueError, match="malformed"):
-        TwoViewPA().fit(X, y).predict(broken(indices=[0, 2, 10**9]))
+        TwoViewPA(2).fit(X, y).predict(broken(indices=[0, 2, 10**9]))
 
 
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
         (TwoViewPA(split=4), "split must be a whole number from 1 to 3"),
+        (TwoViewPA(), "give split, the number of columns of view A"),
+        (MultiViewPA(), "give view_sizes, the number of columns of each view"),
         (TwoViewPA(split=0), "split"),
-        (TwoViewPA(eta=1), "eta"),
-        (TwoViewPA(zeta=0), "zeta"),
-        (TwoViewPA(gamma=-1), "gamma"),
-        (TwoViewPA(n_epochs=0), "n_epochs"),
+        (TwoViewPA(2, eta=1), "eta"),
+        (TwoViewPA(2, zeta=0), "zeta"),
+        (TwoViewPA(2, gamma=-1), "gamma"),
+        (TwoViewPA(2, n_epochs=0), "n_epochs"),
         (PassiveAggressive(C="1"), "C must"),
         (PassiveAggressive(variant="pa3"), "variant"),
         (MultiViewPA([1, 2]), "add up to 3, but X has 4"),
@@ -127,7 +129,7 @@ def test_too_many_weights_are_refused_before_they_are_allocated():
 
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_an_interrupt_between_compiled_calls_changes_nothing(monkeypatch, method):
-    model, train, calls = TwoViewPA().fit(X, y), training.train, []
+    model, train, calls = TwoViewPA(2).fit(X, y), training.train, []
     before = pickle.dumps(model)
 
     def interrupted(*arguments):
@@ -146,7 +148,7 @@ def test_an_interrupt_between_compiled_calls_changes_nothing(monkeypatch, method
 @pytest.mark.parametrize("n_rows", [1, 3])
 @pytest.mark.parametrize("mmap_mode", [None, "r"])
 def test_a_model_saved_with_a_plain_tuple_goes_on_learning(tmp_path, mmap_mode, n_rows):
-    model, saved = (TwoViewPA(average=True, random_state=0).fit(X, y) for _ in range(2))
+    model, saved = (TwoViewPA(2, average=True, random_state=0).fit(X, y) for _ in range(2))
     saved._model = tuple(saved._model)
     joblib.dump(saved, tmp_path / "model")
     loaded = joblib.load(tmp_path / "model", mmap_mode=mmap_mode)

@@ -29,9 +29,9 @@ def grown(learner, first=0, last=30):
 @pytest.mark.parametrize("options", [False, True])
 def test_blocks_give_the_bits_of_one_array(monkeypatch, tmp_path, options, mmap_mode):
     settings = {"average": options, "fit_intercept": options, "zeta": 20}
-    plain = grown(GrowingTwoViewPA(**settings))
+    plain = grown(GrowingTwoViewPA(150, **settings))
     monkeypatch.setattr(model, "_SMALL", 0)
-    joblib.dump(grown(GrowingTwoViewPA(**settings), last=20), tmp_path / "model")
+    joblib.dump(grown(GrowingTwoViewPA(150, **settings), last=20), tmp_path / "model")
     blocked = grown(joblib.load(tmp_path / "model", mmap_mode=mmap_mode), first=20)
     assert len(blocked._model.weights.blocks) > 2
     for name in ("classes_", "coef_", "intercept_", "eta_", "n_rounds_"):
@@ -43,7 +43,7 @@ def test_blocks_give_the_bits_of_one_array(monkeypatch, tmp_path, options, mmap_
 @pytest.mark.parametrize("n_known", [100, 200])
 def test_a_new_class_allocates_one_block_however_many_are_known(n_known):
     X = rows(n_known, width=50_000)
-    learner = GrowingTwoViewPA(average=True).fit(X, np.arange(n_known))
+    learner = GrowingTwoViewPA(150, average=True).fit(X, np.arange(n_known))
     tracemalloc.start()
     learner.partial_fit(X[:1], [-1]).partial_fit(X[1:2], [-2])
     peak = tracemalloc.get_traced_memory()[1]
@@ -54,7 +54,7 @@ def test_a_new_class_allocates_one_block_however_many_are_known(n_known):
 
 def test_an_interrupt_while_a_class_is_added_changes_nothing(monkeypatch):
     monkeypatch.setattr(model, "_SMALL", 0)
-    learner, train = grown(GrowingTwoViewPA(average=True), last=10), training.train
+    learner, train = grown(GrowingTwoViewPA(150, average=True), last=10), training.train
     before = pickle.dumps(learner)
 
     def interrupted(*arguments):

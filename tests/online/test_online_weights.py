@@ -130,7 +130,7 @@ def test_weights_reach_the_model_in_a_cross_validated_pipeline(routing):
 def test_bad_weights_change_nothing(method, weight, class_weight, cause):
     X, y, _ = weighted_stream()
     rows = slice(None) if method == "fit" else slice(1)
-    model = TwoViewPA().fit(X, y).set_params(class_weight=class_weight)
+    model = TwoViewPA(3).fit(X, y).set_params(class_weight=class_weight)
     before = pickle.dumps(model)
     with pytest.raises(ValueError, match=cause):
         getattr(model, method)(
@@ -142,7 +142,7 @@ def test_bad_weights_change_nothing(method, weight, class_weight, cause):
 def test_weights_that_cannot_serve_say_why():
     X, y, _ = weighted_stream()
     with pytest.raises(ValueError, match="weight of zero"):
-        TwoViewPA().fit(X, y, np.zeros(len(y)))
+        TwoViewPA(3).fit(X, y, np.zeros(len(y)))
     with pytest.raises(ValueError, match="compute_class_weight"):
         TwoViewPA(class_weight="balanced").partial_fit(X, y)
 

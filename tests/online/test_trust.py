@@ -32,7 +32,7 @@ def adaptive(n_views=3, **settings):
 
 def test_by_hand():
     # Round 1 gives w = (1, 1). In round 2 the views score +1/2 and -1/2, and the first is right.
-    model = MultiViewPA(C=10, adapt=True).partial_fit([[1, 1]], [1], classes=[0, 1])
+    model = MultiViewPA([1, 1], C=10, adapt=True).partial_fit([[1, 1]], [1], classes=[0, 1])
     assert model.trust_.tolist() == [2, 2]
     assert_allclose(model.predict_proba([[1, 0]]), [[expit(-1), expit(1)]])
     assert_allclose(model.partial_fit([[1, -1]], [1]).trust_, [4, 0.01])
@@ -49,7 +49,7 @@ def test_follows_the_rule_written_out(n_classes, n_views, average):
     plain.partial_fit(X[:1], y[:1], range(n_classes), costs[:1])
     traced_trust, predicted = model.trace_.filter(like="trust").values, model.trace_["predicted"]
     for t in range(1, len(y)):
-        constants = plain._mean_weights(slice(X.shape[1], None))
+        constants = plain._model.mean_weights(slice(X.shape[1], None))
         scores = (X[t] * plain.coef_).T.reshape(n_views, 3, -1).sum(axis=1) + constants
         scores = settings["eta"][:, None] * np.pad(scores, [(0, 0), (int(n_classes == 2), 0)])
         assert_allclose(model.trace_scores_[t], scores, atol=1e-12)
@@ -66,7 +66,7 @@ def test_follows_the_rule_written_out(n_classes, n_views, average):
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_a_prediction_is_the_one_that_the_next_round_learns_from(n_classes):
-    X, y = stream(n_classes)
+    X, y = stream(n_classes, n=6000)  # long enough for the trust's own softmax
     model = adaptive(trace=True, fit_intercept=True).fit(X[:-1], y[:-1])
     said, label, trust = model.predict_proba(X[-1:])[0], model.predict(X[-1:]), model.trust_
     assert_allclose(said, softmax(trust @ model.partial_fit(X[-1:], y[-1:]).trace_scores_[-1]))
@@ -90,7 +90,7 @@ def test_trust_leaves_a_spoiled_view_and_comes_back():
     y = rng.integers(2, size=3000)
     X = (2 * y[:, None] - 1) * 0.15 + rng.normal(size=(3000, 200))
     X[1000:2000, :100] = rng.normal(size=(1000, 100))
-    trace = MultiViewPA(adapt=True, shuffle=False, trace=True).fit(X, y).trace_
+    trace = MultiViewPA([100, 100], adapt=True, shuffle=False, trace=True).fit(X, y).trace_
     share = trace["trust"] / (trace["trust"] + trace["trust_1"])
     assert share[1100:1500].mean() < 0.25 < 0.35 < min(share[800:1000].mean(), share[2800:].mean())
 
@@ -123,7 +123,7 @@ def test_probabilities_are_offered_only_with_adapt():
     with pytest.raises(ValueError, match="adapt, average and fit_intercept cannot change"):
         plain.partial_fit(sp.csr_matrix(X[:1]), y[:1])
     with pytest.raises(ValueError, match="adapt must be one of"):
-        MultiViewPA(adapt="yes").fit(X, y)
+        MultiViewPA([3, 3, 3], adapt="yes").fit(X, y)
 
 
 def test_huge_values_leave_the_probabilities_finite():
@@ -157,4 +157,5 @@ def test_a_saved_model_goes_on_where_it_stopped(tmp_path, mmap_mode):
     model = adaptive(average=True).fit(X[:200], y[:200])
     joblib.dump(model, tmp_path / "model")
     resumed = joblib.load(tmp_path / "model", mmap_mode).partial_fit(X[200:], y[200:])
-    assert_allclose(resumed.predict_proba(X), clone(model).fit(X, y).predict_proba(X))
+    assert_allclose(resumed.decision_function(X), clone(model).fit(X, y).decision_function(X))
+    assert_allclose(resumed.predict_proba(X), model.partial_fit(X[200:], y[200:]).predict_proba(X))

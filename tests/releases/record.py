@@ -57,7 +57,7 @@ def online_models():
     return [
         online.PassiveAggressive(),
         online.PassiveAggressive(variant="pa2", average=True, class_weight={0: 2.0}),
-        online.TwoViewPA(),
+        online.TwoViewPA(2, zeta=1000),
         online.TwoViewPA(1, average=True, trace=True),
         online.GrowingTwoViewPA(2),
         online.MultiViewPA([1, 1, 2], fit_intercept=True),

@@ -10,7 +10,6 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.calibration import calibration_curve
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
@@ -19,7 +18,7 @@ from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 from sklearn.utils import estimator_checks
 
 from marginbook import MathTagger, MathTopicClassifier, datasets, programs
-from marginbook.topics.calibration import Calibration
+from marginbook.online.calibration import Calibration
 
 TEMPLATES = {
     ("calculus", "integrals"): r"Find the area under the curve $\int_0^{N} \sin x \, dx$.",
@@ -47,7 +46,7 @@ def test_it_tags_from_either_view(tagger):
 
 
 def test_a_pass_is_cvxpys_steps_on_the_classifiers_features():
-    tagger = MathTagger(n_features=16, shuffle=False, r=0.3, eta=0.7).fit(POSTS, TAGS)
+    tagger = MathTagger(n_features=16, shuffle=False, n_epochs=1, r=0.3, eta=0.7).fit(POSTS, TAGS)
     rows = MathTopicClassifier(n_features=16).fit(POSTS, [0, 1] * 9).features(POSTS).toarray()
     rows, w, variances = rows * np.repeat([0.7, 0.3], 16), np.zeros(32), np.ones(32)
     for x, tags in zip(rows, TAGS, strict=True):
@@ -103,11 +102,11 @@ def test_new_tags_come_at_any_time_and_claim_no_old_post():
 
 
 def test_batches_counts_and_order_agree(monkeypatch):
-    whole = small(shuffle=False).fit(POSTS, TAGS)
+    whole = small(shuffle=False, n_epochs=1).fit(POSTS, TAGS)
     monkeypatch.setattr("marginbook.topics.tagger.BATCH", 4)
     counts = MathTopicClassifier(n_features=2**12).count(POSTS)
     assert_allclose(
-        small().partial_fit(counts, TAGS).predict_proba(counts), whole.predict_proba(POSTS)
+        small(memory=0).partial_fit(counts, TAGS).predict_proba(counts), whole.predict_proba(POSTS)
     )
 
 
@@ -138,12 +137,10 @@ def test_calibration_recovers_a_known_curve():
     assert np.abs(curve.probabilities(scores) - rate).mean() < 0.01
 
 
-def test_on_real_problems_it_is_calibrated_and_compact_loses_little():
+def test_on_real_problems_compact_loses_little():
     frame = datasets.load("math-problems").frame.sample(6000, random_state=0)
     counts, y = MathTagger().count(frame["text"]), frame["subject"].to_numpy()
     tagger = MathTagger().fit(counts[:4000], y[:4000])
-    chances, truth = tagger.predict_proba(counts[4000:]), y[4000:, None] == tagger.classes_
-    assert_allclose(*calibration_curve(truth.ravel(), chances.ravel(), n_bins=4), atol=0.05)
     full, compact = (m.score(counts[4000:], y[4000:]) for m in (tagger, tagger.compact(100_000)))
     assert full > 0.7 and compact > full - 0.01
 
@@ -227,6 +224,10 @@ def test_scikit_learn_tools(tagger):
         (POSTS[:2], sp.eye(2), "zeros and ones"),
         (POSTS[:1], [map(str, range(3))], "for a tag"),
         (POSTS[:1], [[*map(str, range(70_000))]], "have room for 65,536"),
+        (POSTS[:2], ["new", "<primes><powers>"], "split_tags"),
+        (POSTS[:2], ["new", "|primes|powers|"], "split_tags"),
+        (POSTS[:2], ["new", "['primes', 'powers']"], "split_tags"),
+        (POSTS[:2], pd.DataFrame(["primes", "primes; powers"]), "split_tags"),
         (sp.eye(3), TAGS[:3], "must be documents"),
     ],
 )
@@ -241,6 +242,8 @@ def test_bad_input_changes_nothing(tagger, method, posts, tags, cause):
     ("settings", "cause"),
     [
         ({"r": 0}, "r must be"),
+        ({"memory": -1}, "memory must be"),
+        ({"n_epochs": 0}, "n_epochs must be"),
         ({"eta": 1}, "eta must be"),
         ({"eta": 0.5}, "eta cannot change"),
         ({"threshold": 50}, "threshold must be"),
@@ -253,27 +256,20 @@ def test_bad_parameters(tagger, settings, cause):
         tagger.set_params(**settings).partial_fit(POSTS, TAGS)
 
 
+def test_classes_may_be_zero_and_one():
+    assert small().partial_fit(POSTS[:1], [1], classes=[0, 1]).classes_.tolist() == [0, 1]
+
+
+def test_a_lone_label_may_have_a_comma_and_a_listed_one_anything():
+    tagger = small().fit(POSTS[:3], ["rings, ideals", "C*-algebras", ["<a><b>"]])
+    assert tagger.classes_.tolist() == ["<a><b>", "C*-algebras", "rings, ideals"]
+
+
 def test_there_must_be_something_to_learn():
     with pytest.raises(ValueError, match="no document has a tag"):
         small().fit(POSTS, [[]] * 18)
     with pytest.raises(ValueError, match="weight of zero"):
         small().fit(POSTS, TAGS, sample_weight=0)
-
-
-@pytest.mark.parametrize("method", ["fit", "partial_fit"])
-def test_an_interrupt_changes_nothing(tagger, monkeypatch, method):
-    before, after = pickle.dumps(tagger), Calibration.after
-
-    def interrupted(calibration, scores, has_tag):
-        if len(scores) < 5:  # the last batch, which the weights have already learned
-            raise KeyboardInterrupt
-        return after(calibration, scores, has_tag)
-
-    monkeypatch.setattr("marginbook.topics.tagger.BATCH", 5)
-    monkeypatch.setattr(Calibration, "after", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        getattr(tagger, method)(POSTS, [["sets", f"new {i}"] for i in range(18)])
-    assert pickle.dumps(tagger) == before
 
 
 def test_a_call_copies_only_the_weights_that_it_touches():

@@ -9,12 +9,13 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
 
-from marginbook.online.calibration import FEWEST_ROWS, Calibration, cross_validated
+from marginbook.online.calibration import Calibration, cross_validated
 from marginbook.online.inputs import check_matrix
 from marginbook.online.memory import Memory, keys_of
 from marginbook.validation import check_weights
 
 ENOUGH = 5000  # distinct rows, learned once each, from which the trust's own softmax is calibrated
+_FEWEST = 50  # distinct rows. With fewer, the repeats are natural, and the trust learns from them.
 _GROWTH = 1.25  # of the rounds, from one cross-validation of a stream to the next
 _MOST_EPOCHS = 20  # later passes hardly change the scores
 
@@ -33,33 +34,25 @@ class Calibrator(NamedTuple):
     n_learned: int = 0  # rounds, since the first row of the memory
     due: float = 0  # the number of rounds at which the curve is to be found again
 
-    def after(self, model: Any, X: Any, y: Any, weights: Any, is_whole: bool) -> "Calibrator":
-        """The calibrator once `model` has learned these rows: by `fit` if `is_whole`."""
-        X = X if sp.issparse(X) and X.format == "csr" else sp.csr_array(_as_matrix(X))
-        labels = [model._codes[label] for label in np.ravel(np.asarray(y, object))]
-        weights = model._costs(np.array(labels), check_weights(weights, len(labels)))[0]
-        if not weights.all():
-            X, labels, weights = (
-                X[weights > 0],
-                [*np.compress(weights, labels)],
-                weights[weights > 0],
-            )
+    def after(self, model: Any, X: Any, y: Any, weights: Any, is_fit: bool) -> "Calibrator":
+        """The calibrator once `model` has learned these rows: by `fit` if `is_fit`."""
+        X = sp.csr_array(X if sp.issparse(X) else np.asarray(X, dtype=float))
+        codes = np.array([model._codes[label] for label in np.ravel(np.asarray(y, object))])
+        weights, kept = model._costs(codes, check_weights(weights, len(codes)))
+        X = X[kept] if len(kept) < len(codes) else X
+        labels, weights = codes[kept].tolist(), weights[kept]
         memory, _ = self.memory.after(X, labels, weights, ENOUGH)
-        n_learned = self.n_learned + len(labels) * (model.n_epochs if is_whole else 1)
+        n_learned = self.n_learned + len(labels) * (model.n_epochs if is_fit else 1)
         if n_learned < self.due:
             return self._replace(memory=memory, n_learned=n_learned)
         n_distinct, curve = len(memory.rows) / memory.share, None
-        is_long = max(n_distinct, model.n_rounds_ - n_learned) >= ENOUGH
-        is_stream = is_long and n_learned < 1.1 * n_distinct and not (is_whole and model.shuffle)
-        if n_distinct >= FEWEST_ROWS and not is_stream:
-            rows = (X, labels, weights) if is_whole else memory.recall(X.shape[1])
-            n_epochs = model.n_epochs if is_whole else round(n_learned / n_distinct) or 1
+        is_long = n_distinct >= ENOUGH or model.n_rounds_ > n_learned  # as if saved in format 2
+        is_stream = is_long and n_learned < 1.1 * n_distinct and not (is_fit and model.shuffle)
+        if n_distinct >= _FEWEST and not is_stream:
+            rows = (X, labels, weights) if is_fit else memory.recall(X.shape[1])
+            n_epochs = model.n_epochs if is_fit else round(n_learned / n_distinct) or 1
             curve = _curve(model, min(n_epochs, _MOST_EPOCHS), *rows)
         return Calibrator(memory, curve, n_learned, _GROWTH * n_learned)
-
-
-def _as_matrix(X: Any) -> Any:
-    return X if sp.issparse(X) else np.asarray(X, dtype=float)
 
 
 def _curve(model: Any, n_epochs: int, X: Any, labels: list, weights: np.ndarray) -> Calibration:
@@ -73,4 +66,4 @@ def _curve(model: Any, n_epochs: int, X: Any, labels: list, weights: np.ndarray)
         fold._learn(check_matrix(fold, X[train], reset=True), classes, codes[train], weights[train])
         return class_scores(fold, X[test]) / fold._votes().sum(), codes[test, None] == classes
 
-    return cross_validated("classes", keys_of(X), score)
+    return cross_validated(True, keys_of(X), score)

@@ -302,8 +302,9 @@ class MultiViewPA(OnlineClassifier):
         """Learn from scratch, as `PassiveAggressive.fit` does. With `adapt`, also calibrate."""
         with restored_on_failure(self):
             super().fit(X, y, sample_weight)
+            self._calibrator = Calibrator()
             if self.adapt:
-                self._calibrator = Calibrator().after(self, X, y, sample_weight, is_whole=True)
+                self._calibrator = self._calibrator.after(self, X, y, sample_weight, is_fit=True)
         return self
 
     def partial_fit(
@@ -316,7 +317,7 @@ class MultiViewPA(OnlineClassifier):
         """Go on learning, as `PassiveAggressive.partial_fit` does. With `adapt`, also calibrate."""
         super().partial_fit(X, y, classes, sample_weight)
         if self.adapt:
-            self._calibrator = self._calibrator.after(self, X, y, sample_weight, is_whole=False)
+            self._calibrator = self._calibrator.after(self, X, y, sample_weight, is_fit=False)
         return self
 
     def _adapts(self) -> bool:

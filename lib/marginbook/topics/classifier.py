@@ -84,7 +84,7 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
     [['probability']]
     """
 
-    _measure = "classes"
+    _is_exclusive = True
 
     def __init__(
         self,

@@ -20,8 +20,9 @@ from marginbook.validation import (
 )
 
 MEMORY = 20_000  # documents, by default
-REHEARSALS = 12  # remembered documents after each new one
+REHEARSALS = 12  # remembered documents around each new one
 _SMALL = 5000  # a model of fewer documents is cheap to refit, and gains more by it
+_FEWEST_STALE = 20  # single documents between two refits, or two for each label if that is more
 
 
 class TextLearner(TextEstimator):
@@ -37,8 +38,8 @@ class TextLearner(TextEstimator):
     _calibration: Calibration
     _n_stale: float  # documents since the last fit. One in a batch like the past counts a half.
     _lexicon: Lexicon | None  # None in a model of format 1 or 2, which goes by its columns
-    #: What `Calibration` is to measure.
-    _measure: str
+    #: Whether a document has exactly one label.
+    _is_exclusive: bool
 
     def _admit(self, y: Any, classes: Any, is_kept: np.ndarray, fresh: bool) -> list[tuple]:
         """Check y and the parameters, update `classes_`, and give each document's labels."""
@@ -79,7 +80,7 @@ class TextLearner(TextEstimator):
                 documents = documents and [documents[i] for i in kept]
             if fresh:
                 self._memory, self._mix, self._lexicon = Memory(), Mix(), Lexicon()
-                self._calibration, self._n_stale = Calibration(measure=self._measure), 0
+                self._calibration, self._n_stale = Calibration(is_exclusive=self._is_exclusive), 0
             self._learn_idf(counts, fresh)
             self._lexicon = self._lexicon and self._lexicon.after(documents)
             self._take(counts, labels, weights, size, is_stream)
@@ -97,14 +98,16 @@ class TextLearner(TextEstimator):
         is_whole = past.share == 1
         n = len(past.rows) + len(labels) if is_whole else self.n_documents_
         self._n_stale += len(labels) * (1 if is_unlike else is_whole / 2)
-        if self._n_stale >= n / (10 if n < _SMALL else 5):
+        due = n / (10 if n < _SMALL else 5)
+        if len(labels) == 1 and past.rows:  # single posts must stay quick, even in a tiny corpus
+            due = max(due, _FEWEST_STALE, 2 * len(self.classes_))
+        if self._n_stale >= due:
             self._n_stale = 0
             if is_whole:
-                return self._fit_and_calibrate(
-                    *past.after(*batch, np.inf)[0].recall(counts.shape[1])
-                )
-            # A refit would lose what was forgotten, so only the probabilities are renewed.
-            self._calibration = self._cross_validated(*self._memory.recall(counts.shape[1]))
+                everything, _ = past.after(*batch, np.inf)
+                return self._fit_and_calibrate(*everything.recall(counts.shape[1]))
+            if self._memory.rows:  # a refit would lose what was forgotten, so only calibrate again
+                self._calibration = self._cross_validated(*self._memory.recall(counts.shape[1]))
         return self._rehearse(*self._with_past(*batch)) if is_unlike else self._pass(*batch, is_new)
 
     def _with_past(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> tuple:
@@ -114,7 +117,7 @@ class TextLearner(TextEstimator):
         which = random.choice(n_held, min(REHEARSALS * n, n_held), replace=False)
         old_counts, old_labels, old_weights = self._memory.recall(counts.shape[1], which)
         rehearsed = np.resize(n + np.arange(len(which)), (n, min(REHEARSALS, n_held)))
-        order = np.c_[random.permutation(n), rehearsed].ravel()
+        order = np.insert(rehearsed, rehearsed.shape[1] // 2, random.permutation(n), axis=1).ravel()
         counts = sp.vstack([counts, old_counts], format="csr")
         return counts, labels + old_labels, np.r_[weights, old_weights], order
 
@@ -126,13 +129,15 @@ class TextLearner(TextEstimator):
     def _cross_validated(self, counts: Any, labels: list[tuple], weights: Any) -> Calibration:
         """The calibration that folds of these rows give. Each fold has an idf of its own."""
         narrow, fold = self._narrowed(counts)
+        repeats = self.n_documents_ // len(labels)  # how often our own idf has counted each row
 
         def score(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             fold._learn_idf(rows := narrow[train], fresh=True)
+            fold._seen_in, fold.n_documents_ = repeats * fold._seen_in, repeats * len(train)
             fold._fit(rows, [labels[i] for i in train], weights[train])
             return fold._scores(narrow[test]), self._truth([labels[i] for i in test])
 
-        return cross_validated(self._measure, keys_of(counts), score)
+        return cross_validated(self._is_exclusive, keys_of(counts), score)
 
     def _narrowed(self, counts: Any) -> tuple[sp.csr_matrix, Self]:
         """The counts without their empty columns, and a copy of this model that is as narrow."""

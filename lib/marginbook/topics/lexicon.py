@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from marginbook import mathtext
 from marginbook.mathtext.hashing import hashes
+from marginbook.mathtext.latex.tokens import encodable
 from marginbook.topics.views import BATCH, WORD
 
 _TOKEN = re.compile(rf"{WORD.pattern}|[^\s\\{{}}]")  # of a formula: a command or a sign
@@ -36,7 +37,7 @@ class Lexicon(NamedTuple):
             return self._replace(is_whole=False)
         bits = np.array(self.bits)
         for first in range(0, len(documents), BATCH):
-            text = " ".join(documents[first : first + BATCH]).lower()
+            text = encodable(" ".join(documents[first : first + BATCH])).lower()
             np.bitwise_or.at(bits, *_places({*WORD.findall(text), *text}))
         return self._replace(bits=bits)
 
@@ -45,7 +46,7 @@ class Lexicon(NamedTuple):
         if self._has_any(WORD.findall(document.lower())):
             return True
         formulas = " ".join(mathtext.split_document(document)[1])
-        return self._has_any(_TOKEN.findall(formulas.lower()))
+        return self._has_any(_TOKEN.findall(encodable(formulas).lower()))
 
     def _has_any(self, terms: list[str]) -> bool:
         at, bits = _places(terms)

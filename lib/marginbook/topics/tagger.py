@@ -27,10 +27,8 @@ from marginbook.validation import check_choice, check_count, check_number, check
 
 _ROUNDS, _MOST_EPOCHS = 10_000, 5  # by default, `fit` makes enough passes for so many rounds
 _THRESHOLD = 1 / 3
-_FEW, _FIRST_THRESHOLD = (
-    2000,
-    0.1,
-)  # with few documents the likeliest tag is seldom sure, yet wanted
+# After so few documents the likeliest tag is seldom sure, and yet it is wanted.
+_FEW, _FIRST_THRESHOLD = 2000, 0.1
 
 
 class MathTagger(TextLearner):
@@ -82,7 +80,7 @@ class MathTagger(TextLearner):
     """
 
     _eta: float
-    _measure = "tags"
+    _is_exclusive = False
     _fewest_tags = 0  # of a training document. A tagger of format 2 did not note it.
     # Unseen terms count in a view's length, so a few known words cannot decide a new document.
     _weighs_unseen = True
@@ -129,10 +127,11 @@ class MathTagger(TextLearner):
         check_number("r", self.r, 0)
         check_choice("shuffle", self.shuffle, (True, False))
         self._thresholds(), self._n_epochs(1)  # each refuses a bad one
-        if (eta := check_number("eta", self.eta, 0, 1)) != getattr(self, "_eta", eta) and not fresh:
+        eta = check_number("eta", self.eta, 0, 1)
+        if not fresh and eta != self._eta:
             raise ValueError("eta cannot change while a model is learning; call fit to start again")
         labels = [*map(tuple, check_tags(y, len(is_kept)))]
-        kept, named = [*compress(labels, is_kept)], [] if classes is None else [[*classes]]
+        kept, named = [*compress(labels, is_kept)], [] if classes is None else [*classes]
         if fresh:
             self._weights: Any = TagWeights(2 * self._width())
             self._places: dict[Any, int] = {}
@@ -160,7 +159,7 @@ class MathTagger(TextLearner):
         _, firsts = np.unique(keys_of(counts), return_index=True)
         if self._n_epochs(len(labels)) > 1 or len(firsts) < 0.99 * len(labels):
             return super()._fit_and_calibrate(counts, labels, weights)
-        self._calibration = Calibration(measure=self._measure)
+        self._calibration = Calibration()
         return self._fit(counts, labels, weights, np.ones(len(labels), dtype=bool))
 
     def _fit(self, counts: Any, labels: list[tuple], weights: Any, is_new: Any = None) -> None:
@@ -189,9 +188,8 @@ class MathTagger(TextLearner):
             has_tag = self._truth([labels[i] for i in rows]).take(self._order.argsort(), axis=1)
             scores = self._weights.learn(self._rows(counts[rows]), has_tag, self.r / weights[rows])
             if is_new is not None:
-                self._calibration = self._calibration.after(
-                    scores[is_new[rows]], has_tag[is_new[rows]]
-                )
+                new = is_new[rows]
+                self._calibration = self._calibration.after(scores[new], has_tag[new])
 
     def _rows(self, X: Any) -> sp.csr_matrix:
         """The `features`, with the prose times η and the formulas times 1 − η."""

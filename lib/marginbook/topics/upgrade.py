@@ -17,7 +17,7 @@ _TILT = 3.0  # the log of how much likelier a class makes its strongest term
 def add_memory(state: dict[str, Any]) -> None:
     """Add to a saved model's attributes all that `TextLearner` needs. No prediction changes."""
     state.update(memory=MEMORY, _memory=Memory(), _mix=Mix(), _lexicon=None, _n_stale=0)
-    state.setdefault("_calibration", Calibration(measure="classes"))
+    state.setdefault("_calibration", Calibration(is_exclusive=True))
     if "classes_" not in state or sp.issparse(state.get("_weights")):
         return
     state["_n_stale"] = -np.inf  # synthetic documents must serve no refit and no calibration
