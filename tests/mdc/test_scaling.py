@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -85,6 +86,14 @@ def test_without_scaling_it_warns_of_what_it_cannot_certify(X):
     with pytest.warns(ConvergenceWarning, match="scale=True"):
         model = M3MDC(scale=False, max_iter=30).fit(X, Y)
     assert model.duality_gap_ > model.tol
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("name", ["scattered gaps", "ids and a constant"])
+def test_without_scaling_the_rbf_kernel_keeps_its_digits(name, form):
+    X = TABLES[name]
+    features = M3MDC(kernel="rbf", gamma=0.1, scale=False).fit(form(X), Y).feature_map_(form(X))
+    assert_allclose(features @ features.T, np.exp(-0.1 * cdist(X, X, "sqeuclidean")), atol=1e-9)
 
 
 @pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, np.ndarray.tolist])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import laplacian_kernel, polynomial_kernel, rbf_kernel
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.sparsefuncs import mean_variance_axis
@@ -66,9 +67,16 @@ def _laplacian(A: Any, B: Any, gamma: float) -> np.ndarray:
 
 
 def _rbf(A: Any, B: Any, gamma: float) -> np.ndarray:
-    """The RBF kernel. Dense rows are centred first, since far from 0 the distances lose digits."""
-    origin = None if sparse.issparse(A) or sparse.issparse(B) else np.median(B, axis=0)
-    return rbf_kernel(*((A, B) if origin is None else (A - origin, B - origin)), gamma=gamma)
+    """The RBF kernel, accurate also in unscaled columns far from 0, as saved models may have.
+
+    scikit-learn gets distances from inner products, which lose their digits in such columns. There
+    the distances come from differences instead.
+    """
+    sizes = np.maximum(*(np.ravel(dense(abs(rows).max(axis=0))) for rows in (A, B)))
+    if not (far := sizes > 100 / gamma**0.5).any():
+        return rbf_kernel(A, B, gamma=gamma)
+    K = np.exp(-gamma * cdist(dense(A[:, far]), dense(B[:, far]), "sqeuclidean"))
+    return K if far.all() else K * rbf_kernel(A[:, ~far], B[:, ~far], gamma=gamma)
 
 
 class FeatureMap(Upgradable):
