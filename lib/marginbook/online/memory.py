@@ -9,9 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import murmurhash3_32
 
-BYTES_PER_ROW = (
-    4000  # on average, at most: 500 entries. A memory holds fewer rows if they are long.
-)
+# The most that a row takes on average: 500 entries. A memory holds fewer rows if they are long.
+BYTES_PER_ROW = 4000
 _KEYS = 2**32
 _ENTRY = np.dtype([("column", "<i4"), ("value", "<f4")])
 

@@ -156,15 +156,15 @@ class MathTagger(TextLearner):
 
     def _fit_and_calibrate(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> None:
         """A single pass over distinct rows needs no folds: it scores each before learning it."""
-        _, firsts = np.unique(keys_of(counts), return_index=True)
-        if self._n_epochs(len(labels)) > 1 or len(firsts) < 0.99 * len(labels):
+        if self._n_epochs(len(labels)) > 1 or len({*keys_of(counts)}) < 0.99 * len(labels):
             return super()._fit_and_calibrate(counts, labels, weights)
         self._calibration = Calibration()
         return self._fit(counts, labels, weights, np.ones(len(labels), dtype=bool))
 
     def _fit(self, counts: Any, labels: list[tuple], weights: Any, is_new: Any = None) -> None:
         self._place(self.classes_.tolist())
-        self._eta, self._weights = self.eta, TagWeights(2 * self.n_features)
+        self._eta = self.eta
+        self._weights = TagWeights(2 * self.n_features).widened(len(self._places))
         random, n = check_random_state(self.random_state), len(labels)
         for _ in range(self._n_epochs(n)):
             order = random.permutation(n) if self.shuffle else np.arange(n)
@@ -182,7 +182,6 @@ class MathTagger(TextLearner):
 
     def _rounds(self, counts: Any, labels: list, weights: Any, order: Any, is_new: Any) -> None:
         """Learn the rows in this order. Scores from before learning calibrate, where `is_new`."""
-        self._weights = self._weights.widened(len(self._places))
         for start in range(0, len(order), BATCH):
             rows = order[start : start + BATCH]
             has_tag = self._truth([labels[i] for i in rows]).take(self._order.argsort(), axis=1)
