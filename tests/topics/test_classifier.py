@@ -76,6 +76,13 @@ def test_learns_new_words_formulas_and_topics(model):
     assert model.predict(POSTS).tolist() == TOPICS
 
 
+def test_without_a_memory_new_words_and_formulas_take_no_room():
+    model = small(memory=0).fit(POSTS, TOPICS).partial_fit(POSTS * 12, TOPICS * 12)
+    size = len(pickle.dumps(model))
+    model.partial_fit([f"{'z' * i} $y^{{{i}}}$" for i in range(102)], TOPICS[:3] * 34)
+    assert len(pickle.dumps(model)) < size + 100
+
+
 def test_starts_from_a_single_topic():
     model = small().partial_fit(POSTS[2:3], TOPICS[2:3])
     assert model.predict(POSTS[:1]).tolist() == ["sets"]

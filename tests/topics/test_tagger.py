@@ -10,6 +10,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.calibration import calibration_curve
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
@@ -137,10 +138,12 @@ def test_calibration_recovers_a_known_curve():
     assert np.abs(curve.probabilities(scores) - rate).mean() < 0.01
 
 
-def test_on_real_problems_compact_loses_little():
+def test_on_real_problems_it_is_calibrated_and_compact_loses_little():
     frame = datasets.load("math-problems").frame.sample(6000, random_state=0)
     counts, y = MathTagger().count(frame["text"]), frame["subject"].to_numpy()
     tagger = MathTagger().fit(counts[:4000], y[:4000])
+    chances, truth = tagger.predict_proba(counts[4000:]), y[4000:, None] == tagger.classes_
+    assert_allclose(*calibration_curve(truth.ravel(), chances.ravel(), n_bins=4), atol=0.05)
     full, compact = (m.score(counts[4000:], y[4000:]) for m in (tagger, tagger.compact(100_000)))
     assert full > 0.7 and compact > full - 0.01
 
