@@ -23,6 +23,10 @@ dependencies:
   - urllib3>=2.6.3
   - chardet>=7.4.3
   - openpyxl>=3.1
+  - lxml>=6.0.2
+  - markdown-it-py>=3.0
+  - mdit-py-plugins>=0.5
+  - pymatreader>=1.1
   # running the book
   - cvxpy>=1.6
   - matplotlib-base>=3.10.7
@@ -43,5 +47,4 @@ dependencies:
   - pip:
       - latex2mathml>=3.81  # conda-forge's is older, and reads some formulas differently
       - textblob>=0.19  # conda-forge's is older
-      - turbohtml>=1.16.5  # not on conda-forge
       - --editable .

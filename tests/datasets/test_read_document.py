@@ -77,6 +77,53 @@ TEX = [
     (r"\begin{tabular}{ll} a&b\\[2pt] c\end{tabular}\textbf{T}he\footnote{end}", "a b c The end"),
     (r"\begin{tikzpicture}\draw node {$x$};\end{tikzpicture} a", "a"),
     (r"\begin{abstract}Early\end{abstract}\begin{document}late\end{document}", "Early late"),
+    # A definition ends with its group, unless it is global.
+    (r"{\let\old\cup \def\cup{\mathbin{\old}} $a\cup b$}" * 2, r"$a\mathbin{\cup}b$ " * 2),
+    (r"\def\x{a} {\def\x{b} $\x$} $\x$ {\gdef\x{c}} $\x$", "$b$ $a$ $c$"),
+    (r"\def\x{a} \begin{proof}\renewcommand\x{b}$\x$\end{proof} $\x$", "$b$ $a$"),
+    (r"\AtBeginDocument{\def\x{a}} \begin{document}$\x$\end{document}", "$a$"),
+    # Macros that define macros, look ahead, or have marks between their arguments.
+    (
+        r"""\def\each#1{\ifx\each#1\else\make{#1}\expandafter\each\fi}
+        \def\make#1{\expandafter\def\csname bb#1\endcsname{\mathbb{#1}}}
+        \each NQR\each $\bbN\subset\bbR$""",
+        r"$\mathbb{N}\subset\mathbb{R}$",
+    ),
+    (
+        r"\def\all#1{\forall #1\@ifnextchar\bgroup{\all}{:}} $\all{x}{y}p$",
+        r"$\forall x\forall y:p$",
+    ),
+    (r"\def\at(#1,#2){#2^#1} $\at(a,b)+1$", "$b^a+1$"),
+    (r"\def\n{\@ifstar\@a\@b}\def\@a{a}\def\@b{b} $\n*+\n$", "$a+b$"),
+    (r"\NewDocumentCommand\p{o m}{\IfNoValueTF{#1}{#2}{#2^#1}} $\p{a}+\p[2]{b}$", "$a+b^2$"),
+    (r"\newcommand\p[1][]{\ifthenelse{\equal{#1}{}}{a}{a_#1}} $\p+\p[i]$", "$a+a_i$"),
+    (r"\newenvironment{m}{\csname align*\endcsname}{\endalign} x", "x"),
+    (r"\DeclareMathOperator*{\es}{ess\,sup} $\es f$", r"$\operatorname{esssup} f$"),
+    (r"\def\x{\ifmmode a\else$b$\fi} \x{} $\x$", "$b$ $a$"),
+    (r"\expandafter\def\expandafter\small\expandafter{\small\relax} \small a", "a"),
+    # What is beyond us stays as it is, and the rest is read.
+    (r"\def\x{\setbox0\hbox{a}} $\x+1$ on", r"$\x+1$ on"),
+    (r"\def\x{\ifnum\value{n}<3 \stepcounter{n}a\x\fi} $\x+1$ on", r"$\x+1$ on"),
+    (r"a \else b", "a b"),
+    # Conditionals.
+    (r"a \if 0 draft \fi b \if0 draft \else c \fi", "a b c"),
+    (r"\def\blind{1} \if1\blind a \fi \if0\blind b \fi", "a"),
+    (r"\def\v{2} \ifnum\v>1 a \else b \fi \ifnum\v=1 c \fi \ifdim\x<2pt d\fi", "a d"),
+    (r"\def\a{} \ifx\a\undefined b \else c \fi \ifdefined\d e \fi", "c"),
+    (r"\iffalse \ifthenelse{a}{b}{c} \fi d", "d"),
+    # Settings are not prose.
+    (r"\includegraphics<2>[width=4cm]{orbit.pdf} \addcontentsline{toc}{section}{Thanks} a", "a"),
+    (r"\begin{frame}[fragile]{A} \item<2-> b \only<3>{c} \item[d] \end{frame}", "A b c [d]"),
+    (r"\tikzstyle{n}=[draw] \setbeamercolor{a}{b} \tolerance=200 \hrule height 2pt a", "a"),
+    (r"\myplot[scale=2]{figs/a_1.pdf}{A plot} \begin{mytable}{l|cc} b\end{mytable}", "A plot b"),
+    (r"\inputminted[linenos]{c}{a.c} \parbox{3cm}{a} \hyperref[sec:b]{b}", "a b"),
+    # Formulas, code and prose keep their places.
+    ("\\begin{mathpar} a=b \\and\n\n c \\end{mathpar}", r"\begin{gather*}a=b\\c\end{gather*}"),
+    (r"\begin{tabbing} \=$a+b$ and then $c$\end{tabbing} \=o", "$a+b$ and then $c$ ō"),
+    (r"\lstinline|$a| and $b$, \lstinline[x=y]{$c} $d$", "`$a` and $b$, `$c` $d$"),
+    (r"\newcommand{\typed}[1]{\verb#1} \typed{|a$|} $b$", "`a$` $b$"),
+    (r"\def\code#1{\lstinline!#1!} \code{a$} $b$", "`a$` $b$"),
+    (r"\lstnewenvironment{py}{}{} \begin{py} $a \end{py} $b$", "``` $a ``` $b$"),
 ]
 MATH = "<math><mi>a</mi><mo>&lt;</mo><mi>b</mi></math>"
 NOTED = """<math><semantics><mi>z</mi>
@@ -101,6 +148,11 @@ FORMULAS = [
     '<span class="math display">a&lt;b</span>',
     '<span class="math-container">$$a&lt;b$$</span>',
     '<img class="latex" src="f.png" alt="a<b">',
+    '<img src="https://latex.example/png.latex?a<b" alt="a<b">',
+    '<img src="https://latex.example/svg.latex?\\dpi{90}&space;a%3Cb" alt="equation">',
+    '<img src="/latex.php?latex=a+%3C+b&amp;bg=fff">',
+    '<img src="img7.png" alt="$a<b$">',
+    f'<span><img src="f.gif"><span style="display: none">{MATH}</span></span>',
 ]
 PAGES = [
     *((f"<p>If {formula} then <b>so</b>.", "If $a<b$ then so.") for formula in FORMULAS),
@@ -111,15 +163,36 @@ PAGES = [
     ("x<sup>2</sup> on the 1<sup>st</sup>", "$x^2$ on the 1st"),
     ("<code>$a$</code><pre>$b$ &amp;lt;</pre>", "`$a$` ``` $b$ &lt; ```"),
     (f"Pay $5 {MATH}, $6.", r"Pay \$5 $a<b$, \$6."),
-    ("<div>" * 3000 + "deep", "deep"),
+    ("<div>" * 2000 + "deep", "deep"),
+    (f"<font size=2>{MATH} on\n" * 700, "$a<b$ on " * 700),
+    ("<title>T</title><main>a</main>", "a"),
+    ("<body>a</body></html> b", "a b"),
+    ('<img src="latex-logo.png" alt="LaTeX"> a', "a"),
+    (
+        r"""<h1>Site</h1><div><h1>Is $p$ prime?</h1></div><div role="main">
+        <span class="d-none">$\begingroup$</span>Yes.<p hidden>a</p><p style="display:none">b</p>
+        <aside role="dialog"><h1>Log in</h1></aside><p class="d-none d-md-block">So.</div>""",
+        "Is $p$ prime? Yes. So.",
+    ),
 ]
 MARKDOWN = [
     ("---\ntitle: 'Primes'\ntags: [a]\n---\n# One **two**", "Primes One two"),
-    ("[a](http://b.c/d_(e)) ![f](g.png)\n\n[h]: http://i.j", "a f"),
+    ("[a](http://b.c/d_(e)) ![f](g.png)\n\n[h]: http://i.j", "a"),
     ("```math\na<b\n```\nand $`c`$", "$a<b$ and $c$"),
     ("~~~sh\n$a$ <b>\n~~~\n`<i>$b$</i>`", "``` $a$ <b> ``` `<i>$b$</i>`"),
     (r"$[a](b)**c$ and \[k[x](y)\]<!-- no -->", r"$[a](b)**c$ and $k[x](y)$"),
     ("> so\n> $$\n> a=b\n> $$", "so $a=b$"),
+    (
+        "Type <select> then go.\n\nOr <title>.\n\nOn $x$.",
+        "Type <select> then go. Or <title>. On $x$.",
+    ),
+    ("2**3 is *so* _very_ ~~not~~ a_b_c", "2**3 is so very not a_b_c"),
+    ('## Odd {data-toc-label="Odd"}\n[a](b){.c} {d}', "Odd a {d}"),
+    ("So\n$$\na\n- b\n$$\n", "So $a-b$"),
+    ("| a | b |\n|---|---|\n| $|x|$ | $y$ |", "a b $|x|$ $y$"),
+    (r"Pay $5 for it, or $a*b*c$, not \$x or \$y.", r"Pay \$5 for it, or $a*b*c$, not \$x or \$y."),
+    ("!!! note\n    So $a$.[^1]\n\n[^1]: Or not.", "Note So $a$. Or not."),
+    ("![formula](https://latex.example/gif.latex?x%5E2)", "$x^2$"),
 ]
 
 
@@ -168,6 +241,77 @@ def test_inputs_are_read_once_and_only_from_the_articles_folder(write):
     assert len(caught) == 2
 
 
+def test_packages_and_imports_are_read(write):
+    write("short.sty", r"\RequirePackage{more} Junk \def\Reals{\bb{R}} \def\open{")
+    write("more.sty", r"\DeclareOption{b}{\let\bb\mathbb} \DeclareOption{c}{\let\bb\mathcal}")
+    write("parts/rings.tex", r"Rings \input{ideals} \endinput Not this")
+    write(
+        "parts/ideals.tex", r"\documentclass{standalone} Nor this \begin{document}$I$\end{document}"
+    )
+    start = r"\documentclass{article} \usepackage[b]{amsmath, short} \begin{document}"
+    path = write("a.tex", start + r"$\Reals$ \import{parts/}{rings.tex} end\end{document}")
+    assert meaning(read_document(path)) == meaning(r"$\mathbb{R}$ Rings $I$ end")
+    assert read_documents(path.parent)["file"].tolist() == ["a.tex"]
+
+
+def test_a_folder_s_articles_share_its_files_and_read_no_others(write):
+    write("secret.sty", r"\def\y{s}")
+    write("papers/shared.tex", r"\def\x{a}")
+    path = write("papers/algebra/a.tex", r"\input{../shared} \usepackage{../../secret} $\x+\y$")
+    with pytest.warns(UserWarning, match="algebra/a.tex: '../../secret' is not in its folder"):
+        found = read_documents(path.parents[1])
+    assert found.to_numpy().tolist() == [["algebra/a.tex", "algebra", r"\(a+\y\)"]]
+
+
+def test_documents_that_one_file_gathers_keep_their_labels(write, tmp_path):
+    write("algebra/rings.tex", r"Rings $\R$ \input{algebra/proof}")
+    write("algebra/proof.tex", "proved")
+    write("geometry/lines.tex", r"\documentclass{article}\begin{document}Lines\end{document}")
+    write("sections/intro.tex", "Intro")
+    write("paper.tex", r"Paper \input{sections/intro}")
+    body = r"\chapter{One}\input{algebra/rings} \include{geometry/lines}"
+    write("all.tex", r"\def\R{r} \begin{document}" + body + r"\end{document}")
+    found = read_documents(tmp_path).fillna("")
+    assert [(file, folder, meaning(text)) for file, folder, text in found.to_numpy()] == [
+        ("algebra/rings.tex", "algebra", meaning("Rings $r$ proved")),
+        ("geometry/lines.tex", "geometry", meaning("Lines")),
+        ("paper.tex", "", meaning("Paper Intro")),
+    ]
+
+
+def test_all_bad_files_are_named_and_can_be_skipped(write, tmp_path):
+    write("a/bad.tex", r"\cite{open")
+    write("a/a-part.tex", r"\begin{thebibliography}")
+    write("a/main.tex", r"Good \iffalse\input{a-part}\fi \input{b-part}")
+    write("a/b-part.tex", "part")
+    write("b/bad.txt", b"%PDF-1.5")
+    (tmp_path / "b/gone.md").symlink_to("nowhere.md")
+    names = "a/a-part.tex: .*\na/bad.tex: .*\nb/bad.txt: .*\nb/gone.md: "
+    with pytest.raises(ValueError, match=f'^{names}.*\n.*errors="skip"'):
+        read_documents(tmp_path)
+    with pytest.warns(UserWarning, match=names):
+        assert read_documents(tmp_path, errors="skip")["text"].tolist() == ["Good  part"]
+    with pytest.raises(ValueError, match="errors"):
+        read_documents(tmp_path, errors="ignore")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("head", "word", "encoding"),
+    [
+        ('<meta charset="windows-1251">', "Алгебра", "cp1251"),
+        ('<meta http-equiv="Content-Type" content="text/html; charset=koi8-r">', "поле", "koi8-r"),
+        ('<?xml version="1.0" encoding="iso-8859-2"?>', "Erdős", "latin2"),
+        ('<meta charset="iso-8859-1">', "l’idéal", "cp1252"),
+        ('<title>é</title><meta charset="utf-8">', "Poincaré", "utf-8"),
+        ("", "Poincaré", "utf-8"),
+        ("", "Poincaré", "utf-16"),
+    ],
+)
+def test_a_page_is_read_in_the_charset_that_it_declares(write, head, word, encoding):
+    assert read_document(write("a.html", f"{head}<p>{word}".encode(encoding))) == word
+
+
 DOUBLING = "".join(rf"\def\{a}{{long enough \{b}\{b}}}" for a, b in pairwise(ascii_uppercase))
 
 
@@ -182,6 +326,7 @@ DOUBLING = "".join(rf"\def\{a}{{long enough \{b}\{b}}}" for a, b in pairwise(asc
         ("a.tex", b"%PDF-1.5", "not a text file"),
         ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "encoding="),
         ("a.html", "<math>" + "<mrow>" * 200, "nested"),
+        ("a.html", "<font size=2>a" * 3000, "nested over 2,048 deep"),
         ("a.docx", "text", "must end in .tex"),
     ],
     ids=lambda value: str(value)[:20],
@@ -223,7 +368,7 @@ def test_a_folder_gives_one_row_for_each_document(write, tmp_path):
         "text": ["More words", "words", "words"],
     }
     pd.testing.assert_frame_equal(read_documents(tmp_path), pd.DataFrame(expected))
-    write("b/bad.html", b"%PDF")
+    write("b/bad.html", b"%PDF-1.5")
     with pytest.raises(ValueError, match="^b/bad.html: "):
         read_documents(tmp_path)
 

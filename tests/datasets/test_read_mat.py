@@ -1,6 +1,11 @@
+import gzip
+import uuid
+
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from pandas.testing import assert_frame_equal
 from scipy import io, sparse
 
 from marginbook.datasets import read_mat, read_table
@@ -154,7 +159,55 @@ def test_a_malformed_fold_is_named(saved, fold, message):
     assert read_table(path).shape == (4, 4)  # a table has no use for folds
 
 
-def test_version_7_3_is_named(tmp_path):
-    (tmp_path / "t.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
-    with pytest.raises(ValueError, match="-v7"):
+def write_hdf5(group, name, value):
+    """Store a value as MATLAB's version 7.3 does: transposed, with a cell as references."""
+    if isinstance(value, dict):
+        node, kind = group.create_group(name), "struct"
+        for field, item in value.items():
+            write_hdf5(node, field, item)
+    elif sparse.issparse(value):
+        node, kind = group.create_group(name), "double"
+        node.update(data=value.data, ir=value.indices, jc=value.indptr)
+        node.attrs["MATLAB_sparse"] = value.shape[0]
+    elif isinstance(value, str):
+        node, kind = group.create_dataset(name, data=np.c_[[*map(ord, value)]]), "char"
+    elif (value := np.atleast_2d(value)).dtype == object:
+        store = group.file.require_group("#refs#")
+        items = [write_hdf5(store, uuid.uuid4().hex, item).ref for item in value.flat]
+        node, kind = group.create_dataset(name, data=np.c_[items], dtype=h5py.ref_dtype), "cell"
+    else:
+        node, kind = group.create_dataset(name, data=value.T.astype(float)), "double"
+    node.attrs["MATLAB_class"] = np.bytes_(kind)
+    return node
+
+
+HEADER_7_3 = b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM"
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"X": cell(A, B), "y": y[:, None]},
+        {"data": cell(A.T, B.T), "truelabel": cell(y, y)},
+        {"fea": cell(sparse.csc_matrix(A), B[:, :1]), "gnd": y},
+        {"X": cell(A), "y": cell("pop", "jazz", "NA", "pop")},
+        {"data": {"orig": A, "norm": B}, "data_type": {"d_wo_o": [2]}, "target": Y},
+        {"data": A, "target": Y, "idx_folds": cell(*FOLDS)},
+    ],
+)
+def test_version_7_3_gives_what_version_7_does(saved, tmp_path, variables):
+    with h5py.File(path := tmp_path / "new.mat", "w", userblock_size=512) as file:
+        for name, value in variables.items():
+            write_hdf5(file, name, value)
+    path.write_bytes(content := HEADER_7_3 + path.read_bytes()[128:])
+    (packed := tmp_path / "new.mat.gz").write_bytes(gzip.compress(content))
+    new, old = read_mat(path), read_mat(saved(**variables))
+    np.testing.assert_equal([new.view_sizes, new.folds], [old.view_sizes, old.folds])
+    for file in (path, packed):
+        assert_frame_equal(read_table(file), read_table(saved(**variables)))
+
+
+def test_a_damaged_file_of_version_7_3_is_named(tmp_path):
+    (tmp_path / "t.mat").write_bytes(HEADER_7_3)
+    with pytest.raises(ValueError, match="t.mat: this is not a whole MATLAB file"):
         read_mat(tmp_path / "t.mat")

@@ -121,6 +121,11 @@ def test_a_real_table_in_german_dress(read):
         ("a,b\n-,-\n1,2\n", r"units.*skip=\[2\]", {"skip": [2]}, [1]),
         ("a,b\nx,1\nTotal,1\n", r"'Total'.*skip=\[3\]", {"skip": [3]}, ["x"]),
         ("a,b\nx,1\n,\nSource: us,\n", r"note.*skip=\[4\]", {"skip": [4]}, ["x"]),
+        ("a,b\nx,1\nMean,1\nSD,0\n", r"'Mean', 'SD'.*skip=\[3, 4\]", {"skip": [3, 4]}, ["x"]),
+        ("a,b\nx,1\n,\nn,1\nStd. dev.,0\nMax,1\n", r"\[4, 5, 6\]", {"skip": [4, 5, 6]}, ["x"]),
+        ('a,b\n"1,2",x\n3,y\n', "'1,2'.*a number or a list", {"text": "a"}, ["1,2", "3"]),
+        ('a,b\n"1,2",x\n3,y\n', "'1,2'.*a number or a list", {"decimal": ","}, [1.2, 3]),
+        ("a;b\n1,2;0,05\n2,10;1\n", "'2,10'.*a number or a list", {"text": "a"}, ["1,2", "2,10"]),
         ('a,b\n"x\ny",1\nz\n', r"line 4 has 1 cells.*skip=\[4\]", {"skip": [4]}, ["x\ny"]),
         ("a,b\nx,1\ny,z,2\n", "line 3 has 3 cells", {"skip": [3]}, ["x"]),
         ('a,b\nx,1\n"y,2\nz,3\n', "line 3 has a quoted cell", {"skip": [3]}, ["x", "z"]),
@@ -144,12 +149,12 @@ def test_a_doubt_is_named_and_its_option_settles_it(read, content, message, opti
         ("t.csv", "a,a\n1,2\n", {}, "two columns 'a'"),
         ("t.csv", "a\n1.5\n", {"decimal": ","}, "line 2 has '1.5'"),
         ("t.csv", CSV, {"text": "Topic"}, "but the columns are"),
-        ("t.csv", CSV, {"encoding": "klingon"}, "not an encoding"),
+        ("t.csv", CSV, {"encoding": "klingon"}, "unknown encoding: klingon"),
         ("t.csv", CSV, {"header": 2}, "header must be"),
-        ("t.csv", "a\nthé\n".encode() + b"caf\xe9\n", {"encoding": "utf-8"}, "line 3"),
+        ("t.csv", "a\nthé\n".encode() + b"caf\xe9\n", {"encoding": "utf-8"}, "can.t decode"),
         ("t.csv", b"a\n\x9d\x81\n", {}, "encoding="),
         ("t.csv", b"a\n\x9d\x81x\n", {}, "encoding="),
-        ("t.xls", b"\xd0\xcf\x11\xe0", {}, "save the table as"),
+        ("t.xls", b"\xd0\xcf\x11\xe0", {}, "not a text file"),
         ("t.csv.gz", FORMS["packed.csv.gz"][:-9], {}, "damaged"),
         ("t.zip", archive(a="x", b="y"), {}, "2 files"),
         ("t.xlsx", archive(a="x"), {}, "not an xlsx"),
@@ -169,6 +174,10 @@ def test_refusals(read, name, content, options, message):
     ("content", "expected"),
     [
         ("id,b\n007,x\n12,y\n", {"id": ["007", "12"], "b": ["x", "y"]}),
+        ("n\n08\n" + "12\n7\n" * 10, {"n": [8] + [12, 7] * 10}),
+        ("n\n08\n09\n" + "12\n" * 18, {"n": [8, 9] + [12] * 18}),
+        ("zip\n02134\n" + "90210\n" * 9, {"zip": ["02134"] + ["90210"] * 9}),
+        ("state,n\nRI,1\nSD,2\n", {"state": ["RI", "SD"], "n": [1, 2]}),
         ("id,b\n9007199254740993,x\n,y\n", {"id": [2**53 + 1, None], "b": ["x", "y"]}),
         (",b\n0,x\n1,y\n", {"column 1": [0, 1], "b": ["x", "y"]}),
         ("a,b,\n1,x,\n", {"a": [1], "b": ["x"]}),
@@ -301,7 +310,7 @@ def test_one_row_whose_text_spans_lines_is_read_by_its_tabs(read):
 
 
 def test_control_characters_do_not_make_a_file_binary(read):
-    assert read("name,n\n\beta,1\n\x1a").name.tolist() == ["\beta"]
+    assert read("name,n\n" + "alpha,1\n" * 50 + "\beta,1\n\x1a").name.iloc[-1] == "\beta"
 
 
 @pytest.mark.parametrize("word", ["thé", "Größe", "señor", "5 €"])

@@ -18,6 +18,10 @@ TAGS = ["c++", "Counting & Probability"]
         str(TAGS),
         str(tuple(TAGS)),
         str(np.array(TAGS)),
+        repr(np.array(TAGS)),
+        str(list(np.array(TAGS))),
+        'c("c++", "Counting & Probability")',
+        '{c++,"Counting & Probability"}',
         TAGS,
     ],
 )
@@ -29,6 +33,13 @@ def test_each_form_gives_the_same_tags(cell):
 def test_numbers_and_empty_lists():
     assert split_tags(pd.Series([11, None])) == [["11"], []]
     assert split_tags(["[]", "[3, 5]"]) == [[], ["3", "5"]]
+
+
+def test_quotes_and_commas_within_tags():
+    tags = ["algebra", "euler's-formula", 'a "b", c']
+    assert split_tags([str(np.array(tags)), str(tags)]) == [tags, tags]
+    assert split_tags(['c("a", "b")', "a", "character(0)"]) == [["a", "b"], ["a"], []]
+    assert split_tags([str(np.arange(3))]) == [["0", "1", "2"]]
 
 
 def test_several_marks_need_sep():

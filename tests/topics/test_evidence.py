@@ -102,6 +102,14 @@ def test_it_is_a_table_too(tagger):
     assert pickle.loads(pickle.dumps(found))._repr_html_().encode() == found._repr_html_().encode()
 
 
+def test_it_shows_with_a_column_more_or_less(tagger):
+    found = tagger.explain(POSTS[0])
+    found.insert(0, "note", "<mine>")
+    assert "For: " in found._repr_html_() and "&lt;mine&gt;" in found._repr_html_()
+    del found["weight"]
+    assert "&lt;mine&gt;" in found._repr_html_() and "<mine>" in repr(found)
+
+
 @pytest.mark.parametrize(
     ("latex", "part", "typed"),
     [

@@ -108,21 +108,24 @@ class Explanation(pd.DataFrame):
                 yield start, end, self._weights["math", feature] / len(spans[node])
 
     def _repr_html_(self) -> str:
+        if not {"evidence", "weight"} <= {*self.columns}:
+            return pd.DataFrame(self).to_html()
         letters = zip(self.shades().round(2), find_formulas(self.document)[0], strict=True)
         runs = groupby(letters, itemgetter(0))
         text = "".join(_shaded("".join(map(itemgetter(1), run)), weight) for weight, run in runs)
         sides = []
         for side, sign in [("For", 1), ("Against", -1)]:
-            if rows := self[sign * self["weight"] >= 0.005][:4].to_numpy().tolist():
-                sides.append(
-                    f"{side}: " + ", ".join(_shaded(f"{e} ({w:+.2f})", w) for _, e, w in rows)
-                )
+            rows = self[sign * self["weight"] >= 0.005][["evidence", "weight"]][:4].to_numpy()
+            if items := [_shaded(f"{e} ({w:+.2f})", w) for e, w in rows]:
+                sides.append(f"{side}: {', '.join(items)}")
+        has_more = not {*self.columns} <= {"view", "evidence", "weight"}  # the reader's own columns
+        table = self[:8].to_html(index=False, border=0) if has_more else ""
         # MathJax passes over these classes and over <pre>, so the document is never run as LaTeX.
         return encodable(
             '<div class="tex2jax_ignore mathjax_ignore">'
             f"<p><strong>{html.escape(self._heading())}</strong></p>"
             f'<pre style="white-space: pre-wrap; word-break: normal; line-height: 1.7">{text}</pre>'
-            f"<p>{'<br/>'.join(sides) or 'There is no evidence either way.'}</p></div>"
+            f"<p>{'<br/>'.join(sides) or 'There is no evidence either way.'}</p>{table}</div>"
         )
 
     def __repr__(self) -> str:

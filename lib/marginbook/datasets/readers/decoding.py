@@ -12,40 +12,26 @@ from types import ModuleType
 COMPRESSION: dict[str, ModuleType] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 DAMAGED = (EOFError, OSError, lzma.LZMAError, zlib.error)
 
-#: How files of other kinds begin: old Office formats, Parquet, PDF, gzip and 7z.
-NOT_TEXT = (b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF", b"\x1f\x8b", b"7z\xbc")
-# The encodings to choose from. With a second Latin code page, chardet would often pick it
-# wrongly for a small file in Windows-1252.
-_ENCODINGS = ["utf-8", "utf-8-sig", "cp1252"]
-_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+# The encodings to choose from, for a file that cannot declare its own. Given a second code page,
+# chardet often picks it for a file in Windows-1252 that has only a few accents.
+_USUAL = ["utf-8", "utf-8-sig", "cp1252"]
+_USUAL += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
 
-def decode(data: bytes, encoding: str | None, name: str) -> str:
-    """The text of the file called `name`, with plain line ends and no byte-order mark."""
-    used = encoding or _encoding(data)
-    try:
-        content = data.decode(used)
-    except LookupError:
-        raise ValueError(f"encoding={used!r} is not an encoding that Python knows") from None
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(used, "replace").count("\n") + 1
-        raise ValueError(f"line {line} is not {used} text: pass another encoding=") from None
-    if not encoding and used == "Windows-1252" and not content.isascii():
-        warnings.warn(
-            f"{name} was read as Windows-1252 (cp1252), and not as Unicode. If its "
-            'letters look wrong, pass encoding=, such as "cp1250" or "cp1251"',
-            stacklevel=3,
-        )
-    if "\0" in content:
-        line = content.count("\n", 0, content.index("\0")) + 1
-        raise ValueError(f"line {line} holds a zero byte, as text does not: is encoding= needed?")
-    return re.sub(r"\r\r\n|\r\n?", "\n", content).replace("\ufeff", "").rstrip("\x1a")
-
-
-def _encoding(data: bytes) -> str:
-    """The Unicode encoding that the bytes are in, or else Windows-1252."""
+def decode(data: bytes, encoding: str | None, name: str, is_page: bool = False) -> str:
+    """The text of the file called `name`, with plain line ends. A page may declare its charset."""
     import chardet  # slow to import, and not needed for the book's data sets
 
-    # A file's only accent may be in its last line. Control characters make chardet name nothing.
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    return found["encoding"] or "utf-8"
+    among = None if is_page else _USUAL
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=among, prefer_superset=True
+    )
+    if not (used := encoding or found["encoding"]):
+        raise ValueError("this is not a text file: save it as one, or pass encoding= if it is")
+    try:
+        text = data.decode(used)
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"{error}: pass another encoding=") from None
+    if not (encoding or found["confidence"] > 0.9 or "utf" in used.lower() or text.isascii()):
+        warnings.warn(f"{name} was read as {used}: if that is wrong, pass encoding=", stacklevel=3)
+    return re.sub(r"\r\r\n|\r\n?", "\n", text).replace("\ufeff", "")

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import tempfile
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,7 +20,7 @@ _LABELS = ["y", "Y", "target", "targets", "gt", "gnd", "truth", "truelabel", "la
 def read_mat(
     path: str | PathLike[str], *, features: str | list[str] | None = None, labels: str | None = None
 ) -> Bunch:
-    """Read features and labels from a ``.mat`` file of version 7 or earlier.
+    """Read features and labels from a ``.mat`` file of any version, 7.3 included.
 
     The features are a matrix, a cell of views, numbered views (``X1``, ``X2``, ...) or the MDC
     benchmark's struct ``data``. A matrix with one column for each example is transposed.
@@ -147,7 +148,7 @@ def _variables(
     try:
         variables = io.loadmat(file)
     except NotImplementedError:
-        raise ValueError("version 7.3 is HDF5: in MATLAB, save it again with '-v7'") from None
+        variables = _hdf5_variables(file)
     except Exception as error:  # scipy raises many kinds for a damaged file
         variables = {}  # The variables before the damage may be all that we need.
         for name in [*wanted, "data_type", "idx_folds"]:
@@ -155,7 +156,32 @@ def _variables(
                 variables |= io.loadmat(file, variable_names=[name])
         if len(variables.keys() & wanted) < 2:
             raise ValueError(f"this is not a whole MATLAB file ({error})") from None
-    return {name: value for name, value in variables.items() if not name.startswith("__")}
+    return {name: value for name, value in variables.items() if not name.startswith(("__", "#"))}
+
+
+def _hdf5_variables(file: BinaryIO) -> dict[str, Any]:
+    """The variables of a file of version 7.3, in the forms that scipy gives for earlier ones."""
+    import pymatreader  # slow to import, and seldom needed
+
+    def restored(value: Any) -> Any:
+        if isinstance(value, dict):
+            fields = [*value.values()]
+            is_array = all(isinstance(x, list) for x in fields) and len({*map(len, fields)}) == 1
+            records = zip(*fields, strict=True) if is_array else [fields]
+            form = [(name, object) for name in value]
+            return np.array([tuple(map(restored, record)) for record in records], form)
+        if isinstance(value, list):
+            return np.fromiter(map(restored, value), object, len(value))
+        return value if sparse.issparse(value) else np.c_[np.atleast_1d(value)]
+
+    with tempfile.TemporaryDirectory() as folder:
+        if not (path := getattr(file, "name", None)):  # it was unpacked in memory
+            file.seek(0)
+            (path := Path(folder, "unpacked.mat")).write_bytes(file.read())
+        try:
+            return {name: restored(value) for name, value in pymatreader.read_mat(path).items()}
+        except Exception as error:  # h5py raises many kinds for a damaged file
+            raise ValueError(f"this is not a whole MATLAB file ({error})") from None
 
 
 def _choose(variables: dict[str, Any], usual: list[str], option: str) -> str:

@@ -38,11 +38,16 @@ _RELATIONS = {"∣": r"\mid ", "∥": r"\parallel "}
 _FENCED = {"(": "pmatrix", "[": "bmatrix", r"\{": "cases"} | dict.fromkeys("|∣‖∥", "vmatrix")
 
 
+def text_of(node: Any) -> str:
+    """All the text within an element."""
+    return "".join(node.itertext())
+
+
 def formula_latex(math: Any) -> str:
     """The TeX that a formula was made from if the page has it, and otherwise a translation."""
-    note = math.select_one('annotation[encoding$="tex" i]')
-    latex = note.text if note is not None else math.attr("alttext") or ""
-    spoken = note is None and "\\" not in latex and re.search("[a-z]{4} [a-z]", latex, re.I)
+    notes = [n for n in math.iter("annotation") if n.get("encoding", "").lower().endswith("tex")]
+    latex = text_of(notes[0]) if notes else math.get("alttext", "")
+    spoken = not notes and "\\" not in latex and re.search("[a-z]{4} [a-z]", latex, re.I)
     if spoken or not latex.strip():  # some publishers' alttext is the formula read aloud
         return _latex(math, 0)
     latex = re.sub(r"(?<!\\)%\n", "", latex).strip()  # LaTeXML folds long lines
@@ -53,19 +58,19 @@ def _latex(node: Any, depth: int) -> str:
     """Translate an element of presentation MathML, and all within it, to LaTeX."""
     if depth > _MAX_DEPTH:
         raise ValueError(f"a formula is nested more than {_MAX_DEPTH} elements deep")
-    tag, children = node.tag, [child for child in node.children if hasattr(child, "tag")]
+    tag, children = node.tag, [child for child in node if isinstance(child.tag, str)]
     if tag in ("mi", "mn", "mo", "mtext", "ms") and not children:
         return _token(node)
     if tag == "mspace":
-        wide = re.match(r"[1-9][\d.]*em", node.attr("width") or "")
-        return r"\\" if node.attr("linebreak") == "newline" else r"\quad " if wide else " "
+        wide = re.match(r"[1-9][\d.]*em", node.get("width", ""))
+        return r"\\" if node.get("linebreak") == "newline" else r"\quad " if wide else " "
     if tag in ("annotation", "annotation-xml", "mphantom"):
         return ""
     parts = [_latex(child, depth + 1) for child in children]
-    mark = children[1].text.strip() if tag in ("mover", "munder") and len(parts) == 2 else ""
+    mark = text_of(children[1]).strip() if tag in ("mover", "munder") and len(parts) == 2 else ""
     if accent := _ACCENTS.get(mark):
         return rf"\{'underline' if (tag, accent) == ('munder', 'bar') else accent}{{{parts[0]}}}"
-    if len(parts) == 2 and re.fullmatch(r"0[.0]*[a-z]*", node.attr("linethickness") or ""):
+    if len(parts) == 2 and re.fullmatch(r"0[.0]*[a-z]*", node.get("linethickness", "")):
         return rf"{{{parts[0]}\atop {parts[1]}}}"
     if tag in _LAYOUTS and len(parts) == _LAYOUTS[tag].count("%"):
         if tag != "mfrac" and (not parts[0] or children[0].tag in _LAYOUTS and parts[0][-1] == "}"):
@@ -74,7 +79,7 @@ def _latex(node: Any, depth: int) -> str:
     if tag == "mroot" and len(parts) == 2:
         return rf"\sqrt[{parts[1]}]{{{parts[0]}}}"
     if tag == "mtable" and (len(parts) > 1 or "&" in "".join(parts)):
-        name = "aligned" if (node.attr("columnalign") or "").startswith("right") else "matrix"
+        name = "aligned" if (node.get("columnalign", "")).startswith("right") else "matrix"
         return rf"\begin{{{name}}}" + r"\\ ".join(parts) + rf"\end{{{name}}}"
     if tag in ("mtr", "mlabeledtr"):
         return "&".join(parts[tag == "mlabeledtr" :])
@@ -82,7 +87,7 @@ def _latex(node: Any, depth: int) -> str:
         return "".join(f"{'_^'[i % 2 == 0]}{{{x}}}" if i and x else x for i, x in enumerate(parts))
     if tag == "mfenced":
         opener, between, closer = (
-            node.attrs.get(name, usual).translate(_ESCAPES)
+            node.get(name, usual).translate(_ESCAPES)
             for name, usual in (("open", "("), ("separators", ","), ("close", ")"))
         )
         parts = [opener, between[:1].join(parts), closer]
@@ -110,12 +115,12 @@ def _row(parts: list[str]) -> str:
 def _token(node: Any) -> str:
     """Translate a token element: an identifier, a number, an operator or text."""
     if node.tag in ("mtext", "ms"):
-        return rf"\text{{{node.text.translate(_ESCAPES)}}}" if node.text.strip() else " "
-    text = node.text.strip().translate(_ESCAPES)
-    if text in _RELATIONS and node.tag == "mo" and not {"fence", "stretchy"} & {*node.attrs}:
+        return rf"\text{{{text_of(node).translate(_ESCAPES)}}}" if text_of(node).strip() else " "
+    text = text_of(node).strip().translate(_ESCAPES)
+    if text in _RELATIONS and node.tag == "mo" and not {"fence", "stretchy"} & {*node.attrib}:
         return _RELATIONS[text]
     if text.isascii() and text.replace(" ", "").isalpha():
-        font = _FONTS.get((node.attr("mathvariant") or "").removesuffix("-italic"))
+        font = _FONTS.get((node.get("mathvariant", "")).removesuffix("-italic"))
         if font or len(text) > 1:
             return rf"\{font or 'operatorname'}{{{text.replace(' ', '')}}}"
     return text

@@ -27,7 +27,14 @@ _PLAIN = {
     mark: str.maketrans(mark + _MINUS, ".--", other + _SPACING) for mark, other in _MARKS.items()
 }
 _SIMPLE = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?\0)++")  # a column, joined by NULs
-_CODE = re.compile(r"0\d+|\d{19,}")  # 007, or an id too long for an integer
+_LIST = re.compile(r"(?:0|[1-9]\d*)(?:,(?:0|[1-9]\d*))*")  # of whole numbers, such as tags' ids
+#: What a row under a table may be called. The second group may be data too: Max, or SD for a state.
+_SUMMARY = re.compile(
+    r"(?:((?:grand |sub)?totals?|sum|mean|average|avg|median|variance|(?:std?|standard)\.? ?(?:dev"
+    r"(?:iation)?|err(?:or)?))|s\.?[de]|std|sem|var|(?:min|max)(?:imum)?|n|count|range|iqr|\d\d%)"
+    r"\.?(?: ?(?:\(.*\)|± ?s\w+))?:?",
+    re.IGNORECASE,
+)
 
 
 class Row(NamedTuple):
@@ -80,7 +87,7 @@ def find_table(rows: list[Row], header: bool | None) -> tuple[list[str], list[Ro
     body = [row for row in rows[1:] if row.cells != rows[0].cells]  # joined files repeat a header
     if header is None and body:
         _check_header(rows[0], body, after_blank)
-        _check_last_row(body, after_blank)
+        _check_last_rows(body, after_blank)
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(
             f"line {top.line} names two columns {twice[0]!r}: rename one, or pass header=False"
@@ -128,17 +135,23 @@ def _check_header(top: Row, body: list[Row], after_blank: set[int]) -> None:
             raise ValueError(f"line {top.line} ({top.cells[0]!r:.40}) may be a title: {advice}")
 
 
-def _check_last_row(body: list[Row], after_blank: set[int]) -> None:
-    """Raise if the last row looks like a total or a footnote."""
-    last, filled = body[-1], _filled(body[-1])
-    label = str(last.cells[filled[0]])
-    total = re.fullmatch(r"(?i)(grand )?(totals?|sum|mean|average):?", label)
-    new = all(row.cells[filled[0]] != label for row in body[:-1])
-    note = filled == [0] and len(last.cells) > 1 and last.line in after_blank
-    if note or (total and new and any(map(is_number, last.cells))):
+def _check_last_rows(body: list[Row], after_blank: set[int]) -> None:
+    """Raise if the table ends in rows that look like totals, statistics or footnotes."""
+    below, is_sure = list[tuple[int, str]](), False
+    for place in reversed(range(max(len(body) - 20, 0), len(body))):
+        row, filled = body[place], _filled(body[place])
+        label = str(row.cells[filled[0]])
+        is_note = filled == [0] and len(row.cells) > 1 and row.line in after_blank
+        summary = _SUMMARY.fullmatch(label) if any(map(is_number, row.cells)) else None
+        if not (is_note or summary and all(r.cells[filled[0]] != label for r in body[:place])):
+            break
+        below.insert(0, (row.line, label))
+        is_sure = is_sure or is_note or bool(summary and summary[1])
+    if is_sure:
+        lines, labels = zip(*below, strict=True)
         raise ValueError(
-            f"line {last.line} ({label!r:.40}) looks like a total or a note: pass "
-            f"skip=[{last.line}] to drop it, or header=True to keep it"
+            f"from line {lines[0]} on, {', '.join(f'{x!r:.40}' for x in labels)} may be a total, a "
+            f"statistic or a note: pass skip={list(lines)} to drop that, or header=True to keep it"
         )
 
 
@@ -149,10 +162,12 @@ def typed_frame(
     missing: set[str],
     decimal: str | None,
     usual: str | None,
+    commas_separate: bool = False,
 ) -> pd.DataFrame:
     """Make a DataFrame in which each column holds numbers, Booleans or text.
 
-    `usual` is the decimal mark that the file's format implies, if it implies one.
+    `usual` is the decimal mark that the file's format implies, if it implies one. Where
+    `commas_separate` the cells, one inside a cell may well separate the items of a list.
     """
     if not rows:
         raise ValueError("the file has no rows of data")
@@ -164,6 +179,8 @@ def typed_frame(
         if name not in text and (spelt := _spelt_numbers(name, columns[name], lines)) is not None:
             numeric[name] = spelt
     mark = _decimal_mark(numeric, decimal, usual)
+    if mark == "," and not decimal:
+        _check_lists(numeric, commas_separate)
     return pd.DataFrame(
         {
             name: _numbers(cells, mark) if name in numeric else _words(name, cells, name in text)
@@ -194,7 +211,7 @@ def _spelt_numbers(name: str, cells: list[Any], lines: list[int]) -> dict[str, i
     present = [(line, x) for line, x in zip(lines, cells, strict=True) if not _is_gap(x)]
     others = [(line, x) for line, x in present if not is_number(x)]
     spelt = {x: line for line, x in reversed(present) if isinstance(x, str)}
-    if 2 * len(others) >= len(present) or any(map(_CODE.fullmatch, spelt)):
+    if 2 * len(others) >= len(present) or _are_codes([x for _, x in present]):
         return None
     for line, cell in others[:1]:
         raise ValueError(
@@ -202,6 +219,31 @@ def _spelt_numbers(name: str, cells: list[Any], lines: list[int]) -> dict[str, i
             f"missing=[{cell!r:.40}] if it is a gap, text=[{name!r}] for labels, or skip=[{line}]"
         )
     return spelt
+
+
+def _are_codes(cells: list[Any]) -> bool:
+    """Whether digits are codes: ids too long for an integer, or padded with zeros on purpose."""
+    digits = [x for x in cells if isinstance(x, str) and x.isdecimal()]
+    padded, widths = sum(x[0] == "0" and len(x) > 1 for x in digits), {*map(len, digits)}
+    has_fixed_width = len(widths) == 1 and padded > 0 and max(widths) > (2 if padded > 1 else 4)
+    return has_fixed_width or 2 * padded >= len(cells) or max(widths, default=0) > 18
+
+
+def _check_lists(numeric: dict[str, dict[str, int]], commas_separate: bool) -> None:
+    """Raise if a column of numbers with decimal commas may as well hold lists, such as ``2,10``."""
+    with_commas = {name: [x for x in spelt if "," in x] for name, spelt in numeric.items()}
+    doubtful = [name for name in numeric if all(map(_LIST.fullmatch, numeric[name]))]
+    is_proved = any(cells for name, cells in with_commas.items() if name not in doubtful)
+    for name in doubtful:
+        cells = with_commas[name]
+        # A program writes numbers to a fixed number of places, or else with no zero at the end.
+        places = {len(cell.partition(",")[2]) for cell in numeric[name]}
+        odd = [cell for cell in cells if cell.endswith("0") and len(places) > 1]
+        for cell in odd or (cells if commas_separate and not is_proved else []):
+            raise ValueError(
+                f"line {numeric[name][cell]} has {cell!r} in column {name!r}, which may be a "
+                f'number or a list: pass decimal="," for numbers, or text=[{name!r}] for lists'
+            )
 
 
 def _decimal_mark(
@@ -226,7 +268,7 @@ def _decimal_mark(
     if not marks and (unsettled := [doubt[mark] for mark in doubt if mark != usual]):
         raise ValueError(
             f"{where(*unsettled[0])}, whose mark may be a decimal mark or may separate thousands: "
-            'pass decimal="," or decimal="."'
+            'pass decimal="," or decimal=".", or name a column of lists in text='
         )
     return marks[0] if marks else "."
 

@@ -16,7 +16,7 @@ from typing import Any
 import pandas as pd
 
 from marginbook.datasets.readers.arff_files import arff_table
-from marginbook.datasets.readers.decoding import COMPRESSION, DAMAGED, NOT_TEXT, decode
+from marginbook.datasets.readers.decoding import COMPRESSION, DAMAGED, decode
 from marginbook.datasets.readers.mat_files import mat_table
 from marginbook.datasets.readers.table_cells import Row, find_table, is_number, tidy, typed_frame
 from marginbook.datasets.readers.workbooks import sheet_rows
@@ -99,22 +99,19 @@ def read_table(
         if data.startswith(b"PK\x03\x04"):
             rows = [row for row in sheet_rows(data, sheet) if row.line not in skip]
             return typed_frame(*find_table(rows, header), text, missing, decimal, None)
-        if data.startswith(NOT_TEXT):
-            raise ValueError("this is not a text file: save the table as CSV or as xlsx")
-        lines = decode(data, encoding, path.name).split("\n")
+        lines = decode(data, encoding, path.name).rstrip("\x1a").split("\n")
         lines = ["" if number in skip else line for number, line in enumerate(lines, 1)]
         first = next((line.strip() for line in lines if line.strip()[:1] not in ("", "%")), "")
         if suffix == ".arff" or first.lower().startswith("@relation"):
             return arff_table(lines)
         if suffix in (".jsonl", ".ndjson", ".json") or first.startswith('{"'):
-            return typed_frame(*_json_rows(lines), text, missing, decimal, ".")
+            return typed_frame(*_json_rows(lines), text, missing, decimal, ".", True)
         if declared := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE):  # Excel's hint
             sep, lines[0] = sep or declared[1], ""
         sep = sep or _separator(lines)
+        names, rows = find_table([*_split(lines, sep)], header)
         usual = None if sep == ";" else "."
-        return typed_frame(
-            *find_table([*_split(lines, sep)], header), text, missing, decimal, usual
-        )
+        return typed_frame(names, rows, text, missing, decimal, usual, sep == ",")
     except (*DAMAGED, zipfile.BadZipFile) as error:
         raise ValueError(f"{path.name}: the file is damaged ({error})") from error
     except ValueError as error:

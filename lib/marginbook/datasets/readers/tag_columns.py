@@ -9,6 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+#: A list as JSON, Python, NumPy, R or PostgreSQL prints it. The group that matches has its items.
+_LIST = re.compile(
+    r"""(?:array\()?\[(.*)\](?:,\s*dtype=.*)?\)?|(?:c|list)\((.*)\)|\((['"].*)\)|\{(.*)\}"""
+    r"|character\(0()\)",
+    re.S,
+)
+_QUOTED = re.compile(r"""(?<![\w'"])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""", re.S)
+
 
 def split_tags(column: Iterable[Any], *, sep: str | None = None) -> list[list[str]]:
     """The tags of each row, without repeats. A blank cell has none.
@@ -16,7 +24,8 @@ def split_tags(column: Iterable[Any], *, sep: str | None = None) -> list[list[st
     Parameters
     ----------
     column : Series or list
-        Lists, or text in one of the forms ``a, b``, ``a;b``, ``a|b``, ``<a><b>`` and ``["a"]``.
+        Lists, or text in one of the forms ``a, b``, ``a;b``, ``a|b``, ``<a><b>``, or a list as
+        JSON, Python, NumPy or R prints it.
     sep : str, optional
         What separates the tags. Needed if that is ``" "``, or if the column has several marks.
 
@@ -45,8 +54,8 @@ def _text(value: Any) -> str:
 
 def _forms(text: str) -> Iterable[str]:
     """The separators in a cell, or ``<>`` or ``[]`` if its tags are in brackets."""
-    if enclosed := re.fullmatch(r"""<.*>|\[.*\]|\(['"].*\)|\{['"].*\}""", text, re.S):
-        return ["<>" if enclosed[0][0] == "<" else "[]"]
+    if text[0] + text[-1] == "<>" or _LIST.fullmatch(text):
+        return ["<>" if text[0] == "<" else "[]"]
     return "|" if text[0] == text[-1] == "|" else re.findall(r"[,;|\n]", text)
 
 
@@ -56,8 +65,16 @@ def _split(text: str, form: str) -> Iterable[Any]:
         return text.split(None if form == " " else form)
     if form == "<>":
         return re.split(r">[\s,]*<", text[1:-1])
-    text = re.sub(r"(?<=[^\s,\[]')\s+(?=')", ",", text)  # NumPy prints no commas
+    items = "".join(found.groups("")) if (found := _LIST.fullmatch(text)) else text
+    if not re.sub(r"np\.str_|None|null|nan|NA|[\s,()]", "", _QUOTED.sub("", items)):
+        return map(_unquoted, _QUOTED.findall(items))
+    sep = None if re.fullmatch(r"[\d\s]*", items) else ","  # NumPy prints no commas
+    return (item.strip().strip('"') for item in items.split(sep))
+
+
+def _unquoted(literal: str) -> str:
+    """The text of a string in quotes, with JSON's or Python's escapes."""
     for parse in (json.loads, ast.literal_eval):
-        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return [*parse(text)]
-    return text[1:-1].split(",")
+        with contextlib.suppress(ValueError, SyntaxError):
+            return parse(literal)
+    return literal[1:-1]
