@@ -1,4 +1,4 @@
-"""The ``marginbook`` command: ``reproduce``, ``redraw``, ``handout`` and ``fetch``."""
+"""The ``marginbook`` command: ``reproduce``, ``redraw``, ``handout``, ``mark`` and ``fetch``."""
 
 import argparse
 import signal
@@ -33,6 +33,18 @@ def _parser() -> argparse.ArgumentParser:
     handout = commands.add_parser("handout", help="write students' copies, without the answers")
     handout.add_argument("notebooks", nargs="*", metavar="notebook", help=which)
     handout.add_argument("--out", type=Path, metavar="DIR", required=True, help="where they go")
+    mark = commands.add_parser(
+        "mark",
+        help="count the checks that students' notebooks pass; this runs their code",
+        description="Run each notebook with the lecturer's checks, and write a row for it. This "
+        "runs the students' code with your rights: do it where you would run their programs.",
+    )
+    mark.add_argument("handed_in", nargs="+", type=Path, metavar="FILE_OR_FOLDER")
+    mark.add_argument("--out", type=Path, metavar="FILE.csv", required=True, help="the marks")
+    key = "the notebook that was handed out (default: the book's, or one handed out from here)"
+    mark.add_argument("--key", action="append", default=[], metavar="NOTEBOOK", help=key)
+    limit = "how long a student's cell, or a check, may run (default: 60)"
+    mark.add_argument("--timeout", type=float, default=60, metavar="SECONDS", help=limit)
     fetch = commands.add_parser("fetch", help="put data sets in the cache, and check their hashes")
     fetch.add_argument("names", nargs="*", metavar="name", help="a data set (default: all)")
     return parser
@@ -56,10 +68,13 @@ def _fetch(names: Sequence[str]) -> bool:
 
 
 def _run(options: argparse.Namespace) -> bool:
-    from marginbook.book import handouts, runner
+    from marginbook.book import handouts, marking, runner
 
     if options.command == "handout":
         handouts.write(options.notebooks, options.out)
+        return True
+    if options.command == "mark":
+        marking.mark(options.handed_in, options.out, options.key, options.timeout)
         return True
     if options.command == "reproduce":
         return runner.reproduce(options.notebooks, options.out)

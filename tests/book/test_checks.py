@@ -43,7 +43,9 @@ def test_in_the_book_a_failed_check_raises(capsys):
     [
         ({"size": float}, "A size cannot be negative."),
         ({"size": unwritten}, "Write your code in place of"),
-        ({"size": len}, "Trying your answer raised TypeError: object of type 'int' has no len()"),
+        ({"size": lambda x: len(x)}, "Trying your `size` raised TypeError: object of type 'int'"),
+        ({"size": lambda x: None}, "`size` gave None. Does every path through it end in `return`?"),
+        ({"size": "2"}, "Your answer is not of the form that its comment or docstring asks for"),
         ({"size": ...}, "Give `size` a value"),
         ({}, "Give `size` a value"),
     ],
@@ -59,6 +61,13 @@ def test_the_borrowed_function_does_not_pass_for_the_student_s(in_a_copy, capsys
     assert "Run your own cell again" in checked(capsys, notebook)
     notebook["size"] = mine = lambda x: max(x, -x)
     assert checked(capsys, notebook) == "✓ Passed.\n" and notebook["size"] is mine
+
+
+def test_a_choice_may_be_in_any_letter_case_and_another_word_is_told_the_choices():
+    assert [book.one_of(x, "A", "B") for x in ("a", "B ")] == ["A", "B"]
+    assert [book.one_of(x, True, False) for x in ("Yes", "false", False)] == [True, False, False]
+    with pytest.raises(AssertionError, match="Answer 'A' or 'B', and not 'view A'"):
+        book.one_of("view A", "A", "B")
 
 
 def test_a_copy_never_writes_over_the_book_s_figures(in_a_copy, tmp_path):

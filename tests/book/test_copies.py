@@ -24,6 +24,13 @@ NO_FIGURES = """
 import matplotlib.pyplot, marginbook.book
 marginbook.book.Chapter.save = lambda chapter, figure, name: matplotlib.pyplot.close(figure)
 """
+#: Right answers in another form than ours.
+ALSO_RIGHT = {
+    "those_views_are_favoured": ['without_agreement, with_agreement = "a", " b"'],
+    "makes_few_mistakes": ["easy_order = np.argsort(-Y).tolist()"],
+    "predicts_the_empty_post": ['at_first, after_swap = "number theory", "algebra"'],
+    "foresees_the_copies": ['both_move, one_moves = "False", np.True_'],
+}
 
 
 def each(paths):
@@ -78,9 +85,10 @@ def test_checks_refuse_the_stub_and_wrong_answers_and_accept_ours(path, tmp_path
     wrong = tomllib.loads(file.read_text(encoding="utf-8"))
     assert list(wrong) == [name for name, *_ in exercises(path)] and all(wrong.values())
     for name, check, ours in exercises(path):
-        for answer in [*wrong[name], ours]:
+        right = [*ALSO_RIGHT.get(name, []), ours]
+        for answer in [*wrong[name], *right]:
             copy.cells += [new_code_cell(answer), new_code_cell(check)]
-            tries.append((answer, answer is ours))
+            tries.append((answer, answer in right))
     cells = run(copy, tmp_path, without_downloads(path, tmp_path), monkeypatch)
     untouched = cells[: len(cells) - 2 * len(tries)]
     assert not any("was not run" in said(cell) for cell in untouched)
@@ -93,7 +101,9 @@ def test_checks_refuse_the_stub_and_wrong_answers_and_accept_ours(path, tmp_path
             assert said(cell) == f"{checks.PASSED}\n"
         else:  # and by an assertion of the check's own
             assert said(cell).startswith(checks.FAILED)
-            assert not re.search("Give `|Write your code|Trying your|An assertion", said(cell))
+            assert not re.search(
+                "Give `|Write your code|Trying your|An assertion|the form", said(cell)
+            )
 
 
 # A copy that needs no wheel has already run without any data, above.

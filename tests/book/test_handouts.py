@@ -47,19 +47,24 @@ CHECK = "@book.check(fallback={})\ndef is_right(area, larger):\n    pass"
 
 
 def test_a_stub_keeps_only_the_outline_of_what_its_check_asks_for():
-    assert handouts.stub(ANSWER, CHECK) == STUB
+    assert handouts.stub(ANSWER, handouts.asked_by(CHECK)) == STUB
 
 
 def test_a_name_that_is_given_twice_is_asked_for_once():
-    stub = handouts.stub("a = 1  # a number\na = a + 1", "@check\ndef f(a): ...")
+    stub = handouts.stub("a = 1  # a number\na = a + 1", ["a"])
     assert stub == "# Your turn\na = ...  # a number"
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("MARGINBOOK_DATA", str(tmp_path_factory.mktemp("cache")))
 
 
 def pairs(path):
     """Each cell that a student is to write, and its check."""
     code = [cell for cell in notebooks.read(path).cells if cell.cell_type == "code"]
     for cell, check in zip(code, code[1:], strict=False):
-        if handouts.TO_DO.intersection(cell.metadata.get("tags", [])):
+        if any(map(handouts.TO_DO.fullmatch, cell.metadata.get("tags", []))):
             assert "check" in check.metadata["tags"]
             yield cell.source, check.source
 
@@ -153,13 +158,63 @@ def test_a_lecturer_s_own_notebook_is_handed_out_too(tmp_path):
     assert "secret" not in nbformat.writes(copy)
 
 
+PICTURES = {name: {"image/png": name} for name in ("secret.png", "question one.png")}
+QUESTION = "Which? ![](attachment:question%20one.png)"
+
+
+@pytest.mark.parametrize(
+    "explanation",
+    [
+        "<details><summary>Solution</summary>secret</details>",
+        "<details><summary>Click for the <i>answer</i></summary>![](attachment:secret.png)</details>",
+        "<details><summary>Answer</summary><details><summary>Why</summary></details>secret</details>",
+        "<!-- secret -->",
+    ],
+)
+@pytest.mark.parametrize("tag", ["Answer", "solution"])
+def test_an_answer_by_another_name_is_removed_with_its_pictures(tmp_path, explanation, tag):
+    question = new_markdown_cell(QUESTION + explanation, attachments=PICTURES)
+    tagged = {"tags": [tag]}
+    cells = question, new_markdown_cell("secret", metadata=tagged)
+    assert (
+        main(
+            lecturers(
+                tmp_path, *cells, new_code_cell(ANSWER, metadata=tagged), new_code_cell(CHECK)
+            )
+        )
+        == 0
+    )
+    copy = notebooks.read(tmp_path / "out" / "mine.ipynb")
+    assert [cell.source for cell in copy.cells[3:]] == [QUESTION, STUB, CHECK]
+    assert "secret" not in nbformat.writes(copy) and "question one.png" in copy.cells[3].attachments
+
+
+@pytest.mark.parametrize(
+    ("cells", "place"),
+    [
+        ([new_code_cell("area = larger = 3"), new_code_cell(CHECK)], 3),
+        ([new_code_cell(f"area = larger = 3\n{CHECK}")], 2),
+        ([new_code_cell("# Solution\nx = 3")], 2),
+        ([new_code_cell("def f():\n    ### BEGIN SOLUTION\n    return 3")], 2),
+        ([new_markdown_cell("Which?\n\n**Answer:** 3")], 2),
+        ([new_markdown_cell("### Solution to exercise 2\n\n3")], 2),
+        ([new_markdown_cell("<details><summary>Lösung</summary>3</details>")], 2),
+        ([new_markdown_cell("<details><summary>Answer</summary>"), new_code_cell("3")], 2),
+    ],
+)
+def test_what_may_be_an_answer_stops_the_command(tmp_path, capsys, cells, place):
+    assert main(lecturers(tmp_path, *cells)) == 1
+    assert f"cell {place} of mine.ipynb" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
 @pytest.mark.parametrize(
     ("following", "cause"),
     [
         ([], "the next code cell must check it"),
         (["print(1)"], "the next code cell must check it"),
         ([CHECK.replace("larger", "smaller")], "its check asks for smaller, which it does not"),
-        (["def ("], "line 1"),
+        (["def ("], "the next code cell must check it"),
     ],
 )
 def test_an_answer_that_cannot_become_a_stub_is_named(tmp_path, capsys, following, cause):

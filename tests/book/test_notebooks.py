@@ -30,6 +30,7 @@ def test_notebook_is_a_chapter(path):
     for cell, found in zip(cells, tags, strict=True):
         if "answer" in found:  # JupyterLab shows the first line of a folded cell
             assert re.match(r"# Answer to exercise \d\n", cell.source)
+            assert not cell.outputs  # Run All would unfold them
         if "check" in found:
             assert [output.text for output in cell.outputs] == [f"{checks.PASSED}\n"]
         assert "nbval-ignore-output" not in found or found & {"progress", "timing", "widget"}

@@ -69,6 +69,14 @@ def test_doubtful_tags_name_the_setting_that_settles_them():
     assert settings.tags("TAGS", column, ";").to_dict() == {5: ["a, b", "c"], 7: ["d"]}
 
 
+@pytest.mark.parametrize("column", [np.linspace(0, 1, 60), np.arange(60), np.ones(60)])
+def test_a_target_that_holds_no_classes_is_named_in_one_line(column):
+    table = pd.DataFrame({"zinc": column, "rock": ["a", "b", None] * 20})
+    settings.check_targets("TARGETS", table, ["rock"])
+    with pytest.raises(settings.SettingError, match=r"^TARGETS: 'zinc' has \d+ values.{,120}$"):
+        settings.check_targets("TARGETS", table, ["rock", "zinc"])
+
+
 def test_a_model_replaces_another_only_when_asked(tmp_path):
     path = tmp_path / "soil.v2-table.joblib"
     saved = [settings.save_model(model, path) for model in "abc"]
@@ -104,5 +112,8 @@ def test_notebook_14_keeps_earlier_models_and_fits_on_all_rows(tmp_path, capsys)
     assert joblib.load(models / "mine-topics-2.joblib").n_documents_ == 24
     tagger = joblib.load(models / "mine-tags.joblib")
     assert tagger.classes_.tolist() == ["even", "odd", "small"] and tagger.n_documents_ == 16
+    filed = pd.read_csv(models / "mine-filed.csv")
+    assert list(filed) == ["row", "tags given", "even", "odd", "small"]
+    assert filed["row"].tolist() == list(range(3, 25, 3))
     printed = capsys.readouterr().out
     assert all(str(models / f"mine-{name}.joblib") in printed for name in ("topics-2", "table"))

@@ -1,5 +1,6 @@
 """Tables as they are shown, and as they are saved."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -11,7 +12,8 @@ import pandas as pd
 import pytest
 
 from marginbook import book
-from marginbook.book import showing, tables
+from marginbook.book import escaping, showing, tables
+from marginbook.experiments import Interval
 from marginbook.paths import ROOT
 
 AWKWARD = [
@@ -83,19 +85,20 @@ def test_latex_has_a_label_and_the_best_values_in_bold(saved, bold, expected):
     assert "bold" not in (saved / "99_t.csv").read_text()
 
 
-def typeset(engine, parts, folder, more=()):
-    packages = ["amssymb", "booktabs", "graphicx", *more]
+def typeset(parts, folder, options="", engine="pdflatex", more=()):
+    """Compile tables in an article, and give the log's complaints of any that overruns."""
     if not shutil.which(engine):
+        if engine == "pdflatex" and os.environ.get("MARGINBOOK_REQUIRE_TEX"):
+            pytest.fail("pdflatex is not installed")
         pytest.skip(f"{engine} is not installed")
-    for name in packages:
-        if subprocess.run(["kpsewhich", f"{name}.sty"], capture_output=True).returncode:
-            pytest.skip(f"the LaTeX package {name} is not installed")
-    preamble = rf"\documentclass{{article}}\usepackage{{{','.join(packages)}}}\begin{{document}}"
-    body = "\\clearpage\n".join(parts)
+    packages = ",".join(["amssymb", "booktabs", *more])
+    preamble = rf"\documentclass[{options}]{{article}}\usepackage{{{packages}}}\begin{{document}}"
+    body = "".join(f"Text.\n{part}\\clearpage\n" for part in parts)
     (folder / "all.tex").write_text(rf"{preamble}{body}\end{{document}}", encoding="utf-8")
     command = [engine, "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
     result = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
     assert result.returncode == 0, result.stdout[-1500:]
+    return re.findall(r"Overfull.*\n.*|Float too large.*", result.stdout)
 
 
 NAMES = ["Αθήνα", "ΕΛΛΑΔΑ", "ή", "Москва «№5»", "Київ", "北京、東京", "Việt", "हिन्दी"]
@@ -114,24 +117,82 @@ def test_other_alphabets_are_kept_and_the_engine_is_named(saved, name, form):
 def test_greek_symbols_and_accents_need_no_other_engine():
     latex = tables.to_latex(pd.DataFrame({"λ₁": ["Δη", "5 µg", "Erdős"]}), "")
     assert latex.isascii() and "XeLaTeX" not in latex and "U+" not in latex
-    assert r"\ensuremath{\lambda}1" in latex and r"Erd\H{o}s" in latex
+    assert r"\ensuremath{\lambda}\textsubscript{1}" in latex and r"Erd\H{o}s" in latex
 
 
 def test_a_table_with_other_alphabets_compiles_with_the_engine_that_it_names(tmp_path):
-    table = tables.to_latex(pd.DataFrame({"a_b": AWKWARD + NAMES}), "100%")
-    typeset("xelatex", [table], tmp_path, ["fontspec"])
+    table = tables.to_latex(pd.DataFrame({"a_b": AWKWARD + NAMES}), "")
+    typeset([table], tmp_path, engine="xelatex", more=["fontspec"])
 
 
-def test_every_other_latex_table_compiles_with_pdflatex(tmp_path):
-    parts = [path.read_text() for path in sorted((ROOT / "figures/tables").glob("*.tex"))]
-    cells = pd.DataFrame({"a_b": [text.replace("数", "") for text in AWKWARD]})
-    parts.append(tables.to_latex(cells, "100%", "tab:a_b %}#", np.ones(cells.shape, dtype=bool)))
-    characters = map(chr, [*range(32, 0x2300), *range(0x1D400, 0x1D600)])
-    alphabet = " ".join(c for c in characters if tables._escape(c).isascii())
-    for start in range(0, len(alphabet), 600):
-        rows = re.findall(".{1,15}", alphabet[start : start + 600])
-        parts.append(tables.to_latex(pd.DataFrame({"characters": rows}), ""))
-    typeset("pdflatex", parts, tmp_path)
+def test_fractions_and_powers_are_set_as_such():
+    assert escaping.to_latex("1½") == r"1\ensuremath{\frac{1}{2}}"
+    assert escaping.to_latex("10⁻⁶") == r"10\textsuperscript{\ensuremath{-}}\textsuperscript{6}"
+
+
+def test_a_caption_is_escaped_unless_it_is_given_as_latex(saved):
+    caption, frame = r"By $\lambda_2$ \cite{x}", pd.DataFrame({"a": [1]})
+    save_table(frame, "plain", caption)
+    save_table(frame, "latex", "By λ₂", latex_caption=caption)
+    assert r"\cite" not in (saved / "plain.tex").read_text()
+    assert rf"\caption{{{caption}}}" in (saved / "latex.tex").read_text()
+
+
+def others():
+    """Tables of other shapes than the book's."""
+    rng = np.random.default_rng(0)
+    scores = pd.DataFrame(rng.random((130, 25))).add_prefix("WAVELENGTH ").map("{:.3f}".format)
+    scores.insert(0, "name", [f"row{k}." for k in range(130)])
+    words = pd.DataFrame({"a_b": AWKWARD[:5] * 9, "b": "many more words " * 12, "c": "xW" * 60})
+    return [
+        tables.to_latex(scores, "Long caption. " * 20, bold=rng.random(scores.shape) < 0.2),
+        tables.to_latex(words, r"100\%", "tab:a_b %}#", np.ones(words.shape, dtype=bool)),
+        tables.to_latex(words[:0], "Empty."),
+    ]
+
+
+LAYOUTS = [f"{size}pt,{columns}column" for size in (10, 11, 12) for columns in ("one", "two")]
+OURS = sorted((ROOT / "figures/tables").glob("*.tex"))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_table_fits_a_paper_as_it_is(tmp_path, layout):
+    assert typeset([*(path.read_text() for path in OURS), *others()], tmp_path, layout) == []
+
+
+def test_a_table_that_overruns_would_be_found(tmp_path):
+    wide, long = (
+        others()[0].replace(*edit) for edit in [("table*", "table"), ("{1ex}", "{1ex}\\Large")]
+    )
+    assert "Overfull" in typeset([wide], tmp_path, "twocolumn")[0]
+    assert any("Float too large" in fault for fault in typeset([long], tmp_path))
+
+
+def test_every_row_is_printed_in_type_that_can_be_read():
+    latex = others()[0]
+    n_panels = latex.count("row0.")
+    assert n_panels > 1 and all(latex.count(f"row{k}.") == n_panels for k in range(130))
+    for text in [latex, *(path.read_text() for path in OURS)]:
+        assert not re.search(r"resizebox|scalebox|\\tiny|U\+", text)
+
+
+def test_every_character_that_needs_no_other_engine_compiles(tmp_path):
+    characters = map(chr, [*range(32, 0x2800), *range(0x1D400, 0x1D600)])
+    alphabet = " ".join(c for c in characters if escaping.to_latex(c).isascii())
+    typeset([tables.to_latex(pd.DataFrame({"a": re.findall(".{1,15}", alphabet)}), "")], tmp_path)
+
+
+def test_no_cell_of_a_verdict_starts_with_an_apostrophe(saved):
+    with matplotlib.rc_context():
+        chapter = book.Chapter("99")
+    chapter.judge(
+        "beats", "A claim", Interval(2.0, 1.0, 3.0), detail="points", published="+3, tuned"
+    )
+    chapter.verdicts()
+    assert pd.read_csv(saved / "99_verdicts.csv")["mean"].tolist() == [2]
+    for path in [saved / "99_verdicts.csv", *(ROOT / "figures/tables").glob("*.csv")]:
+        assert not re.search("(^|,)\"?'", path.read_text(encoding="utf-8"), re.M), path.name
+    assert book.all_verdicts()["published"].iloc[-1] == "+3, tuned"
 
 
 def test_a_table_says_what_is_absent(saved, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ A notebook works through a `Chapter`. So can a script.
 
 from marginbook.book import plots, settings
 from marginbook.book.chapter import Chapter
-from marginbook.book.checks import begin_handout, check
+from marginbook.book.checks import begin_handout, check, one_of
 from marginbook.book.claims import (
     BASES,
     MATHS,
@@ -55,6 +55,7 @@ __all__ = [
     "error",
     "judge",
     "load",
+    "one_of",
     "plots",
     "settings",
     "show",

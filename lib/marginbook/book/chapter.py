@@ -14,6 +14,7 @@ from sklearn.utils import Bunch
 
 from marginbook import paths
 from marginbook.book import claims, data, rule, showing
+from marginbook.book.checks import MARKING
 from marginbook.book.rule import Ruling
 from marginbook.book.style import COLUMN, PAGE, check_widths, use_style, write_figure
 from marginbook.experiments import results
@@ -64,6 +65,7 @@ class Chapter:
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         self.folder = paths.own_folder()
         self._stored_in = given.get("stored_in")
+        self._is_marked = MARKING in os.environ
         self._claims: dict[tuple[str, str], tuple[int, claims.Claim]] = {}
         self.absent: set[str] = set()
         if self.redraw or not os.environ.get("MARGINBOOK_OUT"):
@@ -100,8 +102,9 @@ class Chapter:
 
     def save(self, figure: Figure, name: str) -> None:
         """Save a figure as ``<name>.png`` and ``.pdf``, a column or a page wide, and show it."""
-        write_figure(figure, self.folder / "figures" / name, *self.widths)
-        if self._stored_in:  # the command is redrawing, and nobody would see it
+        if not self._is_marked:
+            write_figure(figure, self.folder / "figures" / name, *self.widths)
+        if self._stored_in or self._is_marked:  # a command is running, and nobody would see it
             plt.close(figure)
         else:
             plt.show()
@@ -114,17 +117,36 @@ class Chapter:
         digits: int = 3,
         uses: Iterable[str] = (),
         bold: showing.Bold = None,
+        *,
+        latex_caption: str = "",
     ) -> None:
-        """Show a table, and save it as ``tables/<name>.csv`` and ``.tex``, labelled ``tab:<name>``.
+        r"""Show a table, and save it as ``tables/<name>.csv`` and ``.tex``.
 
-        `uses` names the data sets that the complete table covers. If any is absent, the caption and
-        a last line of the CSV say so.
+        The LaTeX needs booktabs and amssymb. It fits a paper of one column or two: a wide table is
+        a ``table*``, and one too wide or too long for a page is cut into parts.
 
-        `bold` marks the best values: "row max", "row min", "column max", "column min", or a frame
-        of truth values with the table's labels. A cell of text counts as the number at its start.
+        Parameters
+        ----------
+        frame : DataFrame
+            The table. A named index becomes its first columns.
+        name : str
+            The name of the files. The LaTeX label is ``tab:<name>``.
+        caption : str
+            Plain text, which is escaped, as every cell is.
+        digits : int >= 0, default 3
+            The decimal places of each float.
+        uses : list of str, default ()
+            The data sets that the complete table covers. If any is absent, the caption and a last
+            line of the CSV say so.
+        bold : {"row max", "row min", "column max", "column min"} or DataFrame, optional
+            Which values are bold; by default, none. A frame has truth values, and the table's
+            labels. A cell of text counts as the number at its start.
+        latex_caption : str, default ""
+            LaTeX to use in the ``.tex`` file in place of `caption`, such as
+            ``r"By $\lambda_2$ \cite{jia}"``. It is not escaped.
         """
-        stem = self.folder / paths.TABLES / name
-        showing.write_table(frame, stem, caption, digits, self._absent_among(uses), bold)
+        stem, absent = self.folder / paths.TABLES / name, self._absent_among(uses)
+        showing.write_table(frame, stem, caption, digits, absent, bold, latex_caption=latex_caption)
 
     def _absent_among(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name in self.absent]
@@ -190,9 +212,6 @@ class Chapter:
     def verdicts(self, uses: Iterable[str] = ()) -> None:
         """Show and save the table of all the claims so far, which notebook 0 gathers."""
         rows = [made for _, made in sorted(self._claims.values(), key=lambda pair: pair[0])]
-        frame = pd.DataFrame(rows, columns=claims.Claim._fields)
-        words, numbers = frame.drop(columns=claims.NUMBERS), frame[claims.NUMBERS].astype(float)
-        words = words if words["note"].any() else words.drop(columns="note")
         stem = self.folder / paths.TABLES / f"{self.number}_verdicts"
         caption = f"Claims tested in notebook {self.number}."
-        showing.write_table(words, stem, caption, 3, self._absent_among(uses), None, numbers)
+        claims.write_table(rows, stem, caption, self._absent_among(uses))

@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from functools import partial, update_wrapper
-from inspect import signature
+from functools import partial, update_wrapper, wraps
+from inspect import isfunction, signature
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,13 @@ from marginbook.datasets import missing
 
 #: The variable that is set in a student's copy.
 IN_COPY = "MARGINBOOK_HANDOUT"
+#: The variable that is set while a copy is marked, so that a failed check raises as well.
+MARKING = "MARGINBOOK_MARKING"
 #: How a copy marks a cell that cannot run without some data sets.
 NEEDS = "# Needs the data: "
 PASSED, FAILED = "✓ Passed.", "✗ Not yet."
+_WORDS = {"yes": True, "1": True, "no": False, "0": False}
+_OWN_FAULT = "Raised by the answer "
 
 
 class _Borrowed(partial):
@@ -27,9 +31,16 @@ class _Borrowed(partial):
 def check(test: Any = None, *, fallback: Mapping[str, Callable] | None = None) -> Any:
     """A decorator that runs its function at once, as the check of an exercise.
 
-    The function's parameters name what the student supplies, and are looked up in the notebook.
-    Its assertions say what is wrong. In the book a failed check raises. In a student's copy it
-    prints, and the names in `fallback` get the functions given there, so that later cells can run.
+    In the book a failed check raises. In a student's copy it prints what is wrong.
+
+    Parameters
+    ----------
+    test : function
+        Its parameters name what the student supplies, and are looked up in the notebook. Its
+        assertions say what is wrong.
+    fallback : dict, optional
+        The function that each of these names is given in a copy if the check fails, so that later
+        cells can run. By default there is none.
 
     Examples
     --------
@@ -41,37 +52,89 @@ def check(test: Any = None, *, fallback: Mapping[str, Callable] | None = None) -
     """
     if test is None:
         return partial(check, fallback=fallback)
-    notebook = test.__globals__
+    notebook, answers, gave_none = test.__globals__, dict[str, Any](), list[str]()
     try:
-        test(*(_supplied(name, notebook) for name in signature(test).parameters))
-    except Exception as error:
+        for name in signature(test).parameters:
+            answers[name] = _supplied(name, notebook, gave_none)
+        test(**answers)
+    except (Exception, KeyboardInterrupt) as error:
         if not os.environ.get(IN_COPY):
             raise
-        print(FAILED, _advice(error))
+        print(FAILED, _advice(error, answers, gave_none))
         for name, function in (fallback or {}).items():
             notebook[name] = update_wrapper(_Borrowed(function), function)
             notebook[name].__name__ = name
             print(f"Until `{name}` passes, the cells below use the library's.")
+        if os.environ.get(MARKING) or isinstance(error, KeyboardInterrupt):
+            raise
     else:
         print(PASSED)
     return None
 
 
-def _supplied(name: str, notebook: Mapping[str, Any]) -> Any:
+def one_of(answer: Any, *choices: Any) -> Any:
+    """The choice that an answer means, whatever its letter case. For use in a `check`.
+
+    Parameters
+    ----------
+    answer : str or bool
+        What the student gave. If it is none of the choices, the check fails and lists them.
+    *choices : str or bool
+        The answers that could be meant.
+
+    Examples
+    --------
+    >>> one_of(" a", "A", "B"), one_of("false", True, False)
+    ('A', False)
+    """
+    spelled = {str(choice).casefold(): choice for choice in choices}
+    spelled |= {word: c for word, c in _WORDS.items() if c in choices}
+    if (word := " ".join(str(answer).casefold().split())) not in spelled:
+        raise AssertionError(f"Answer {' or '.join(map(repr, choices))}, and not {answer!r:.40}.")
+    return spelled[word]
+
+
+def _supplied(name: str, notebook: Mapping[str, Any], gave_none: list[str]) -> Any:
+    """What the student has called `name`. A function is watched, for a forgotten ``return``."""
     value = notebook.get(name, ...)
     if value is ...:
         raise AssertionError(f"Give `{name}` a value in the cell above, and run that cell.")
     if isinstance(value, _Borrowed):
         raise AssertionError(f"`{name}` is now the library's. Run your own cell again first.")
-    return value
+    if not isfunction(value):
+        return value
+
+    @wraps(value)
+    def watched(*arguments: Any, **options: Any) -> Any:
+        try:
+            result = value(*arguments, **options)
+        except Exception as error:
+            error.add_note(_OWN_FAULT + name)
+            raise
+        gave_none[:] = [name] * (result is None)
+        return result
+
+    return watched
 
 
-def _advice(error: Exception) -> str:
-    if isinstance(error, AssertionError):
-        return str(error).strip() or "An assertion failed."
+def _advice(error: BaseException, answers: Mapping[str, Any], gave_none: list[str]) -> str:
+    """What to tell a student whose answers made a check raise."""
+    own = [n.removeprefix(_OWN_FAULT) for n in getattr(error, "__notes__", []) if _OWN_FAULT in n]
+    cause = f"{type(error).__name__}: {error}"
+    if isinstance(error, KeyboardInterrupt):
+        return "It was stopped. Does a loop of yours never end?"
     if isinstance(error, NotImplementedError):
         return "Write your code in place of `raise NotImplementedError`, and run that cell."
-    return f"Trying your answer raised {type(error).__name__}: {error}"
+    if own:
+        return f"Trying your `{own[0]}` raised {cause}"
+    if gave_none:
+        return f"`{gave_none[0]}` gave None. Does every path through it end in `return`?"
+    if isinstance(error, AssertionError):
+        return str(error).strip() or "An assertion failed."
+    kinds = ", ".join(f"`{name}` is a {type(x).__name__}" for name, x in answers.items())
+    return (
+        f"Your answer is not of the form that its comment or docstring asks for ({kinds}). {cause}"
+    )
 
 
 def begin_handout() -> None:

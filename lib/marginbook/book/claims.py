@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from marginbook import paths
+from marginbook.book import showing
 from marginbook.book.rule import Ruling
-from marginbook.book.showing import present
 from marginbook.migrations import with_numbers
 
 #: What a claim was tested on. Notebook 0 tallies these apart.
@@ -42,7 +42,7 @@ class Claim(NamedTuple):
         lines = f"{self.claim}: ", self.verdict, details.strip()
         markup = "{}<strong>{}</strong>.<br><small>{}</small>".format(*map(html.escape, lines))
         quoted = f'<blockquote class="verdict tex2jax_ignore mathjax_ignore">{markup}</blockquote>'
-        present(quoted, "{}{}.\n{}".format(*lines))
+        showing.present(quoted, "{}{}.\n{}".format(*lines))
 
 
 def in_words(ruling: Ruling, detail: str = "") -> str:
@@ -55,6 +55,25 @@ def in_words(ruling: Ruling, detail: str = "") -> str:
     return f"{start}{ruling.interval:.{digits}f}{end} {detail}".strip()
 
 
+def write_table(rows: list[Claim], stem: Path, caption: str, absent: list[str]) -> None:
+    """Show and save a table of verdicts.
+
+    In the CSV, numbers have columns of their own, and no words start with a sign, which a
+    spreadsheet would take for a formula. The LaTeX has four columns, to fit a page.
+    """
+    frame = pd.DataFrame(rows, columns=Claim._fields)
+    words, numbers = frame.drop(columns=NUMBERS).astype(str), frame[NUMBERS].astype(float)
+    words = words if any(row.note for row in rows) else words.drop(columns="note")
+    figures = numbers.map("{:z.6g}".format).mask(numbers.isna(), "")
+    saved = words.replace(r"^(?=[-+])", "difference ", regex=True).join(figures)
+    printed = [
+        (f"{c.claim} ({c.source})", c.published, f"{c.ours}. Tested on {c.on}; {c.rule}. {c.note}")
+        for c in rows
+    ]
+    brief = pd.DataFrame(printed, columns=["claim", "published", "ours"]).join(words["verdict"])
+    showing.write_table(words, stem, caption, absent=absent, for_csv=saved, for_latex=brief)
+
+
 def all_verdicts(figures: Path | None = None) -> pd.DataFrame:
     """Every notebook's saved `Claim` rows: those under `figures`, else the book's own.
 
@@ -64,7 +83,7 @@ def all_verdicts(figures: Path | None = None) -> pd.DataFrame:
     for folder in (paths.ROOT / "figures", figures or paths.own_folder() / "figures"):
         for path in folder.glob("tables/[0-9][0-9]_verdicts.csv"):
             frame = pd.read_csv(path, dtype=str, keep_default_na=False, na_values={"verdict": ""})
-            frame = frame.dropna().replace(r"^'(?=[-+=@])", "", regex=True)  # see `tables.to_csv`
+            frame = frame.dropna().replace(r"^(?:'|difference )(?=[-+=@])", "", regex=True)
             frames[path.name[:2]] = with_numbers(frame).assign(notebook=path.name[:2])
     claims = pd.concat([frames[number] for number in sorted(frames)], ignore_index=True)
     claims = claims.reindex(columns=[*Claim._fields, "notebook"]).astype(object).fillna("")

@@ -133,10 +133,7 @@ def execute(
     )
     # Answering a widget while it awaits a reply can make nbclient hang, so it must ignore them.
     client.comm_open_handlers["jupyter.widget"] = lambda message: None
-    client.km = client.create_kernel_manager()
-    client.km.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # none of the user's kernels
-    if zmq.has("curve"):  # the kernel warns if its messages travel unencrypted
-        client.km.transport_encryption = "auto"
+    client.km = with_own_kernel(client.create_kernel_manager())
     code = [
         (index, cell)
         for index, cell in enumerate(notebook.cells)
@@ -159,6 +156,14 @@ def execute(
             (out / "notebooks").mkdir(exist_ok=True)
             nbformat.write(notebook, out / "notebooks" / path.name)
     return notebook
+
+
+def with_own_kernel(manager: Any) -> Any:
+    """Set a kernel manager to start this interpreter, and none of the user's kernels."""
+    manager.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+    if zmq.has("curve"):  # the kernel warns if its messages travel unencrypted
+        manager.transport_encryption = "auto"
+    return manager
 
 
 def printed(notebook: nbformat.NotebookNode, stream: str) -> str:

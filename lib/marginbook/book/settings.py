@@ -15,10 +15,20 @@ from typing import Any
 import joblib
 import pandas as pd
 
+from marginbook.book import escaping
 from marginbook.datasets import read_documents, read_table, split_tags
 from marginbook.paths import write_whole
 
-__all__ = ["SettingError", "check_columns", "folder", "read", "save_model", "tags"]
+__all__ = [
+    "SettingError",
+    "check_columns",
+    "check_targets",
+    "folder",
+    "read",
+    "save_model",
+    "save_table",
+    "tags",
+]
 
 
 class SettingError(ValueError):
@@ -79,6 +89,20 @@ def check_columns(table: pd.DataFrame, *, lists: bool = False, **settings: Any) 
             named_by[name] = setting
 
 
+def check_targets(setting: str, table: pd.DataFrame, names: list[Any]) -> None:
+    """There must be a target, and each must hold classes: not measurements, and not ids."""
+    if not names:
+        raise SettingError(f"{setting} needs one or more of {_listed(table.columns)}")
+    for name in names:
+        labels = table[name].dropna()
+        is_measured = labels.dtype.kind == "f" and (labels % 1 != 0).any()
+        if is_measured or not 2 <= labels.nunique() <= max(len(labels) / 5, 10):
+            raise SettingError(
+                f"{setting}: {name!r} has {labels.nunique()} values in {len(labels)} rows, "
+                "and a target needs a few classes. pd.qcut cuts a measurement into classes"
+            )
+
+
 def tags(setting: str, column: pd.Series, sep: Any) -> pd.Series:
     """``split_tags(column, sep=sep)``, for the settings `setting` and `setting` + ``_SEP``."""
     if not (sep is None or (isinstance(sep, str) and sep)):
@@ -103,9 +127,19 @@ def folder(setting: str, path: Any) -> Path:
 
 def save_model(model: Any, path: Path, replace: bool = False) -> Path:
     """Save with joblib, and say where. If the name is taken, it gets a number, unless `replace`."""
-    numbered = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
-    free = next(file for file in numbered if replace is True or not os.path.lexists(file))
     content = io.BytesIO()
     joblib.dump(model, content, compress=1)
-    write_whole(free, content.getvalue())
+    return _write(content.getvalue(), path, replace)
+
+
+def save_table(table: pd.DataFrame, path: Path, replace: bool = False) -> Path:
+    """Save a table and its index as CSV, in which text stays text. It is named as a model is."""
+    cells = table.reset_index(allow_duplicates=True).astype(str).rename(columns=str)
+    return _write(escaping.to_csv(cells).encode(errors="replace"), path, replace)
+
+
+def _write(content: bytes, path: Path, replace: bool) -> Path:
+    numbered = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    free = next(file for file in numbered if replace is True or not os.path.lexists(file))
+    write_whole(free, content)
     return free

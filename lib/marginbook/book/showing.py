@@ -10,7 +10,7 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import display
 
-from marginbook.book import tables
+from marginbook.book import escaping, tables
 from marginbook.book.data import absence_note
 from marginbook.paths import write_together
 from marginbook.validation import check_choice
@@ -36,23 +36,27 @@ def write_table(
     frame: pd.DataFrame,
     stem: Path,
     caption: str,
-    digits: int,
-    absent: Iterable[str],
-    bold: Bold,
-    numbers: pd.DataFrame | None = None,
+    digits: int = 3,
+    absent: Iterable[str] = (),
+    bold: Bold = None,
+    *,
+    latex_caption: str = "",
+    for_csv: pd.DataFrame | None = None,
+    for_latex: pd.DataFrame | None = None,
 ) -> None:
     """Show a table, and save it as CSV and LaTeX, with a note that names the `absent` data sets.
 
-    `numbers` has further columns for the CSV alone, which are given to six significant digits.
+    `for_csv` and `for_latex` are frames of strings to save in place of what is shown.
     """
     (cells, marked), note = _cells(frame, digits, bold), absence_note(absent)
-    caption = f"{caption} {note}".strip()
-    more = [] if numbers is None else [numbers.map("{:z.6g}".format).mask(numbers.isna(), "")]
-    csv = tables.to_csv(pd.concat([cells, *more], axis=1)) + (f'"# {note}"\n' if note else "")
-    latex = tables.to_latex(cells, caption, f"tab:{stem.name}", marked)
+    csv = escaping.to_csv(cells if for_csv is None else for_csv) + (f'"# {note}"\n' if note else "")
+    heading = f"{latex_caption or escaping.to_latex(caption)} {escaping.to_latex(note)}".strip()
+    keys = max(cells.shape[1] - pd.DataFrame(frame).shape[1], 1)
+    printed, in_bold = (cells, marked) if for_latex is None else (for_latex, None)
+    latex = tables.to_latex(printed, heading, f"tab:{stem.name}", in_bold, keys)
     files = {f"{stem.name}.csv": csv.encode(), f"{stem.name}.tex": latex.encode()}
     write_together(stem.parent, files)
-    _show(cells, marked, caption)
+    _show(cells, marked, f"{caption} {note}".strip())
 
 
 def _cells(frame: pd.DataFrame, digits: int, bold: Bold) -> tuple[pd.DataFrame, np.ndarray]:

@@ -1,98 +1,163 @@
-"""Write a table as CSV and as LaTeX, so that text stays text in both."""
+"""Lay a table out as LaTeX floats that fit a paper of one column or two.
+
+TeX is not run, so sizes are estimated. Widths are counted in digits, and heights in lines. The
+limits are those of the standard classes at 10 to 12 points, whichever is the tightest.
+"""
 
 import re
-import unicodedata
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pylatexenc.latexencode import unicode_to_latex
 
-# What a spreadsheet would run: "=1+1", "@SUM(A1)", "-A1". A signed figure such as
-# "+0.3 [-0.1, +0.7]" is left alone.
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+(e[+-]?\d+)?%?( [-+±\d.,\[\]% ]+)?$)")
-_LONG_CELL = 32  # a column with longer cells is set as a paragraph
-_PAGE_CHARACTERS = 100  # roughly what fits across a page at \footnotesize
+from marginbook.book import escaping
 
-# Characters whose macros need no further package.
-_TYPESET = re.compile(
-    "[ -~À-ÏÑ-Ýß-ïñ-ýÿ-ăĆ-ďĒ-ėĚ-ġİıŁ-ńŇňŌ-ŕŘ-šŤťŨ-űŴ-žΑ-Ωα-ωϵϕ±×÷·°²³¹£§–—‘’“”…′‖"
-    "−≤≥≠≈≡∼≅∈∉⊂⊆∪∩∖→←↦⇒⇔∞∑∏∫∂∇√∘⋅⊗⊕∧∨∀∃∅∣ℓℂℕℙℚℝℤ𝒜-𝒵𝔄-𝕐]"
-)
-_GREEK = re.compile("[Ά-ώἀ-ῼ]")
-_GREEK_WORD = re.compile("[Ά-ώ]{3}|[Ά-ΐΪ-ΰϊ-ώἀ-ῼ]")  # a letter or two, unaccented, are symbols
+_COLUMN, _PAGE = 44, 77  # the width of one column of two, and of a page, at \footnotesize
+_SMALL_PAGE = 83  # that of a page at \scriptsize
+_HEIGHT = {"footnotesize": 41, "scriptsize": 51}
+_BOLD = 1.16  # how much wider bold type is
+_GAP = 1.8  # between two columns
+_UNBROKEN = 18  # no line breaks in a word of up to this many characters, nor in so narrow a column
+_WIDTHS = [("ijl.,:;'!| ", 0.6), ("frst()[]-I", 0.8), ("mMW%@—", 1.9), ("w+=<>&#", 1.56)]
+_FIGURE = re.compile(r"[-+−]?[\d.,]+%?|–")
 _NEEDS_UNICODE = (
     "% Compile this table with XeLaTeX or LuaLaTeX: pdfLaTeX cannot set all of its letters.\n"
     "% Load fontspec, and a font that has them: \\setmainfont{DejaVu Serif} has Greek and Cyrillic."
 )
 
 
-def _character(character: str, keep: bool) -> str:
-    """LaTeX for a character; failing that its plain form (₁ as 1), itself, or its code point.
+class _Column(NamedTuple):
+    """A column's heading and cells, which of those are bold, and the widths that it could take."""
 
-    A letter is always itself, and anything that can be printed is if `keep` says so.
-    """
-    if _TYPESET.match(character):
-        latex = unicode_to_latex(character, unknown_char_warning=False)
-        if latex.isascii():
-            return {"|": r"\textbar{}", "[": "{[}", "*": "{*}"}.get(latex, latex)
-    if keep and character.isprintable():
-        return character
-    plain = unicodedata.normalize("NFKC", character).replace("−", "-")
-    if re.fullmatch("[-0-9A-Za-z]+", plain):
-        return plain
-    if len(plain) == 1 and plain != character and _TYPESET.match(plain):  # µ is μ
-        return _character(plain, keep)
-    return character if character.isalpha() else f"U+{ord(character):04X}"
+    texts: list[str]
+    bold: list[bool]
+    least: float  # with its sentences broken at every word
+    plain: float  # with only its heading broken
+    most: float
 
-
-def _escape(text: str) -> str:
-    text = unicodedata.normalize("NFC", " ".join(text.split()))
-    is_greek = _GREEK_WORD.search(text)
-    keep = bool(is_greek) or not all(_character(c, False).isascii() for c in text)
-    latex = (c if is_greek and _GREEK.match(c) else _character(c, keep) for c in text)
-    return "".join(latex).replace(r"\mathscr", r"\mathcal")
-
-
-def to_csv(cells: pd.DataFrame) -> str:
-    """CSV of a frame of strings. A cell that a spreadsheet would run gets a leading quote."""
-
-    def defuse(text: str) -> str:
-        quote = "'" if _FORMULA.match(text) else ""
-        return quote + re.sub("\r\n?", "\n", text)  # a lone return would end the row
-
-    return cells.map(defuse).rename(columns=defuse).to_csv(index=False, lineterminator="\n")
+    @classmethod
+    def of(cls, heading: str, cells: list[str], bold: list[bool]) -> "_Column":
+        words = (word for text in [heading, *cells] for word in text.split())
+        scale = _BOLD if any(bold) else 1
+        word = scale * max((_width(w) if len(w) <= _UNBROKEN else 10 for w in words), default=1)
+        widths = [_width(text) * (_BOLD if b else 1) for text, b in zip(cells, bold, strict=True)]
+        plain = max([word, *widths])
+        least = plain if plain <= _UNBROKEN else max(word, min(plain / 4, _UNBROKEN), 9)
+        return cls([heading, *cells], [False, *bold], least, plain, max(plain, _width(heading)))
 
 
 def to_latex(
-    cells: pd.DataFrame, caption: str, label: str = "", bold: np.ndarray | None = None
+    cells: pd.DataFrame,
+    caption: str,
+    label: str = "",
+    bold: np.ndarray | None = None,
+    keys: int = 1,
 ) -> str:
-    """A ``table`` float of a frame of strings. Needs booktabs, graphicx and amssymb.
+    """The floats that print a frame of strings, under a `caption` that is LaTeX already.
 
-    `bold` has a truth value for each cell. Words in other alphabets are kept, and the first lines
-    then say which engine can set them.
+    A table too wide for a page is cut into panels, each of which starts with the first `keys`
+    columns. One too long goes on in further floats. `bold` has a truth value for each cell.
     """
-    widths = [max(map(len, cells.iloc[:, j]), default=0) for j in range(cells.shape[1])]
-    share = 0.3 if sum(widths) > _PAGE_CHARACTERS else 0.5
-    columns = "".join(rf"p{{{share}\linewidth}}" if w > _LONG_CELL else "l" for w in widths)
-    body = cells.map(_escape)
-    if bold is not None:
-        body = body.mask(bold, body.map(r"\textbf{{\boldmath {}}}".format))
-    header, *rows = (
-        " & ".join(row) + r" \\" for row in [map(_escape, cells.columns), *body.values]
-    )
-    anchor = rf"\label{{{re.sub('[^A-Za-z0-9_:.-]', '-', label)}}}" if label else ""
-    lines = [
-        r"\begin{table}\centering\footnotesize",
-        rf"\caption{{{_escape(caption)}}}{anchor}",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\end{table}",
+    bold = np.zeros(cells.shape, dtype=bool) if bold is None else bold
+    columns = [
+        _Column.of(heading, list(cells.iloc[:, j]), list(bold[:, j]))
+        for j, heading in enumerate(cells.columns)
     ]
-    latex = "\n".join(lines) + "\n"
+    plain = _across([column.plain for column in columns])
+    kind, room = ("table", _COLUMN) if plain <= _COLUMN else ("table*", _PAGE)
+    size, room = ("footnotesize", room) if plain <= _PAGE else ("scriptsize", _SMALL_PAGE)
+    height = _HEIGHT[size] - min(len(caption) // (room - 10) * 1.5, 20)
+    floats, used = [list[str]()], 0.0
+    for panel in _panels(columns, keys, room):
+        for tabular, lines in _tabulars(panel, room, height):
+            if used and used + lines > height:
+                floats, used = [*floats, []], 0
+            floats[-1].append(tabular)
+            used += lines + 1
+    anchor = rf"\label{{{re.sub('[^A-Za-z0-9_:.-]', '-', label)}}}" if label else ""
+    captions = [rf"\caption{{{caption}}}{anchor}"]
+    captions += [r"\addtocounter{table}{-1}\caption[]{Continued.}"] * (len(floats) - 1)
+    latex = "".join(
+        f"\\begin{{{kind}}}\\centering\n{heading}\n\\{size}\\setlength{{\\tabcolsep}}{{1ex}}\n"
+        + "\\par\\medskip\n".join(tabulars)
+        + f"\\end{{{kind}}}\n"
+        for heading, tabulars in zip(captions, floats, strict=True)
+    )
     return latex if latex.isascii() else f"{_NEEDS_UNICODE}\n{latex}"
+
+
+def _width(text: str) -> float:
+    """About how many digits wide a text is in Computer Modern, which is wider than most fonts."""
+
+    def of(character: str) -> float:
+        if listed := [width for characters, width in _WIDTHS if character in characters]:
+            return listed[0]
+        if character.isdigit() or character.isascii() and not character.isupper():
+            return 1.11 if character in "bdhknpquvxy" else 1.0
+        return 1.56 if character < "\u2e80" else 2.0
+
+    return sum(map(of, text)) + 0.1 * text.count(" ")
+
+
+def _across(widths: list[float]) -> float:
+    """The width of a row of columns."""
+    return sum(widths) + _GAP * (len(widths) - 1)
+
+
+def _panels(columns: list[_Column], keys: int, room: float) -> list[list[_Column]]:
+    """The fewest groups of columns, about equal in number, that each fit in the room."""
+    for n_panels in count(1):
+        if n_panels > len(columns):
+            return _panels(columns, keys - 1, room)  # the keys alone are too wide
+        parts = np.array_split(np.arange(keys, len(columns)), n_panels)
+        panels = [columns[:keys] + [columns[j] for j in part] for part in parts]
+        if all(_across([column.least for column in panel]) <= room for panel in panels):
+            break
+    return panels
+
+
+def _shared(panel: list[_Column], room: float) -> np.ndarray:
+    """The width of each column. Spare room goes to the cells first, and then to the headings."""
+    widths = np.array([column.least for column in panel], dtype=float)
+    for wanted in ([c.plain for c in panel], [c.most for c in panel]):
+        lacking = wanted - widths
+        widths += lacking * min(1, (room - _across([*widths])) / max(lacking.sum(), 1e-9))
+    return widths
+
+
+def _lines(text: str, width: float) -> int:
+    """How many lines a text takes in a column."""
+    lines, used = 1, -0.7
+    for word in text.split():
+        for piece in [f" {word}"] if len(word) <= _UNBROKEN else [" ", *word]:
+            if (used := used + _width(piece)) > width + 0.01:
+                lines, used = lines + 1, _width(piece.strip())
+    return lines
+
+
+def _tabulars(panel: list[_Column], room: float, height: float) -> Iterator[tuple[str, float]]:
+    """A panel's rows, in tabulars that each fit on a page, and the height of each."""
+    forms, columns, heights = "", [], []
+    for column, width in zip(panel, _shared(panel, room), strict=True):
+        is_right, is_broken = all(map(_FIGURE.fullmatch, column.texts[1:])), width < column.most
+        start = (r"\raggedleft " if is_right else r"\raggedright ") * bool(is_broken)
+        forms += rf"p{{{width / room:.3f}\linewidth}}" if is_broken else "lr"[is_right]
+        texts = (escaping.to_latex(text, _UNBROKEN if is_broken else None) for text in column.texts)
+        shown = zip(texts, column.bold, strict=True)
+        columns.append([start + (rf"\textbf{{\boldmath {t}}}" if b else t) for t, b in shown])
+        heights.append([*map(_lines, column.texts, width / np.where(column.bold, _BOLD, 1))])
+    heading, *rows = (" & ".join(row) + r" \tabularnewline" for row in zip(*columns, strict=True))
+    heading_lines, *row_lines = np.max(heights, axis=0)
+    if max(row_lines, default=1) > 1:  # or it would be hard to see where a row ends
+        rows, row_lines = [rf"{row}\addlinespace[0.6ex]" for row in rows], np.add(row_lines, 0.25)
+    pages, lines = [list[str]()], [heading_lines + 2]
+    for row, more in zip(rows, row_lines, strict=True):
+        if pages[-1] and lines[-1] + more > height:
+            pages, lines = [*pages, []], [*lines, heading_lines + 2]
+        pages[-1].append(row)
+        lines[-1] += more
+    for page, total in zip(pages, lines, strict=True):
+        top = [rf"\begin{{tabular}}{{@{{}}{forms}@{{}}}}", r"\toprule", heading, r"\midrule"]
+        yield "\n".join([*top, *page, r"\bottomrule", r"\end{tabular}", ""]), total
