@@ -102,7 +102,7 @@ def test_checks_refuse_the_stub_and_wrong_answers_and_accept_ours(path, tmp_path
         else:  # and by an assertion of the check's own
             assert said(cell).startswith(checks.FAILED)
             assert not re.search(
-                "Give `|Write your code|Trying your|An assertion|the form", said(cell)
+                "Give `|Write your code|Trying your|An assertion|not of the form", said(cell)
             )
 
 

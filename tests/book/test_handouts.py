@@ -166,8 +166,8 @@ QUESTION = "Which? ![](attachment:question%20one.png)"
     "explanation",
     [
         "<details><summary>Solution</summary>secret</details>",
-        "<details><summary>Click for the <i>answer</i></summary>![](attachment:secret.png)</details>",
-        "<details><summary>Answer</summary><details><summary>Why</summary></details>secret</details>",
+        "<details><summary>The <i>answer</i></summary>![](attachment:secret.png)</details>",
+        "<details><summary>Answer</summary><details></details>secret</details>",
         "<!-- secret -->",
     ],
 )

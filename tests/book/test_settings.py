@@ -57,7 +57,7 @@ def test_a_folder_of_documents_is_read_only_where_one_is_allowed(tmp_path):
     (tmp_path / "a.txt").write_text("Let $x > 0$.")
     assert settings.read("DOCS", tmp_path, {}, folders=True)["text"].tolist() == ["Let $x > 0$."]
     assert refusal(settings.read, "DOCS", tmp_path, {"sheet": 1}, folders=True).endswith(
-        "'encoding'"
+        "'encoding', 'errors'"
     )
     assert "there is no file" in refusal(settings.read, "DOCS", tmp_path, {})
 

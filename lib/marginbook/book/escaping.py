@@ -54,13 +54,20 @@ def _character(character: str, keep: bool) -> str:
     return character if character.isalpha() else f"U+{ord(character):04X}"
 
 
+def words_of(text: str) -> list[str]:
+    """A text cut wherever a line may break: before a blank, and after a hyphen between letters."""
+    return re.split(r"(?= )|(?<=[a-z]-)(?=[a-z])", text)
+
+
 def to_latex(text: str, longest_word: int | None = None) -> str:
     """LaTeX that prints a text. A line may break anywhere in a word longer than `longest_word`."""
     text = unicodedata.normalize("NFC", " ".join(text.split()))
     is_greek = _GREEK_WORD.search(text)
     keep = bool(is_greek) or not all(_character(c, False).isascii() for c in text)
     words = []
-    for word in text.split():
+    for word in words_of(text):
         letters = (c if is_greek and _GREEK.match(c) else _character(c, keep) for c in word)
-        words.append((r"\allowbreak{}" * (len(word) > (longest_word or len(word)))).join(letters))
-    return " ".join(words).replace(r"\mathscr", r"\mathcal").replace("--", "-{}-")
+        words.append(
+            (r"\allowbreak{}" * (len(word.strip()) > (longest_word or len(word)))).join(letters)
+        )
+    return "".join(words).replace(r"\mathscr", r"\mathcal").replace("--", "-{}-")

@@ -39,7 +39,7 @@ class _Column(NamedTuple):
 
     @classmethod
     def of(cls, heading: str, cells: list[str], bold: list[bool]) -> "_Column":
-        words = (word for text in [heading, *cells] for word in text.split())
+        words = (word.strip() for text in [heading, *cells] for word in escaping.words_of(text))
         scale = _BOLD if any(bold) else 1
         word = scale * max((_width(w) if len(w) <= _UNBROKEN else 10 for w in words), default=1)
         widths = [_width(text) * (_BOLD if b else 1) for text, b in zip(cells, bold, strict=True)]
@@ -80,7 +80,7 @@ def to_latex(
     captions = [rf"\caption{{{caption}}}{anchor}"]
     captions += [r"\addtocounter{table}{-1}\caption[]{Continued.}"] * (len(floats) - 1)
     latex = "".join(
-        f"\\begin{{{kind}}}\\centering\n{heading}\n\\{size}\\setlength{{\\tabcolsep}}{{1ex}}\n"
+        f"\\begin{{{kind}}}\\centering\n{heading}\n\\smallskip\\{size}\\setlength{{\\tabcolsep}}{{1ex}}\n"
         + "\\par\\medskip\n".join(tabulars)
         + f"\\end{{{kind}}}\n"
         for heading, tabulars in zip(captions, floats, strict=True)
@@ -119,9 +119,16 @@ def _panels(columns: list[_Column], keys: int, room: float) -> list[list[_Column
 
 
 def _shared(panel: list[_Column], room: float) -> np.ndarray:
-    """The width of each column. Spare room goes to the cells first, and then to the headings."""
+    """The width of each column. Spare room goes to the cells first, and then to the headings.
+
+    A column that lacks only a little gets all of it, and the others share the rest in proportion.
+    """
     widths = np.array([column.least for column in panel], dtype=float)
-    for wanted in ([c.plain for c in panel], [c.most for c in panel]):
+    for wanted in (np.array([c.plain for c in panel]), np.array([c.most for c in panel])):
+        for j in np.argsort(wanted - widths):
+            n_lacking = max(sum(wanted > widths), 1)
+            if wanted[j] - widths[j] <= (room - _across([*widths])) / n_lacking:
+                widths[j] = wanted[j]
         lacking = wanted - widths
         widths += lacking * min(1, (room - _across([*widths])) / max(lacking.sum(), 1e-9))
     return widths
@@ -129,9 +136,9 @@ def _shared(panel: list[_Column], room: float) -> np.ndarray:
 
 def _lines(text: str, width: float) -> int:
     """How many lines a text takes in a column."""
-    lines, used = 1, -0.7
-    for word in text.split():
-        for piece in [f" {word}"] if len(word) <= _UNBROKEN else [" ", *word]:
+    lines, used = 1, 0.0
+    for word in escaping.words_of(text):
+        for piece in [word] if len(word.strip()) <= _UNBROKEN else word:
             if (used := used + _width(piece)) > width + 0.01:
                 lines, used = lines + 1, _width(piece.strip())
     return lines
