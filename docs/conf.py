@@ -19,10 +19,12 @@ extensions = [
     "_ext.chapters",
     "_ext.files",
     "_ext.gallery",
+    "_ext.names",
+    "_ext.search",
     "_ext.tables",
 ]
 root_doc = "docs/index"
-include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "notebooks/*.ipynb", "*/README.md"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/**.md", "notebooks/*.ipynb", "*/README.md"]
 exclude_patterns = [".*", "build", "lib", "tests"]
 
 nb_execution_mode = "off"  # the stored outputs are the ones that the tests check
@@ -41,7 +43,6 @@ mathjax3_config = {
 default_role = "code"
 napoleon_google_docstring = False
 napoleon_use_param = False
-napoleon_use_ivar = True
 napoleon_use_rtype = False
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
@@ -57,13 +58,17 @@ html_css_files = ["book.css", "print.css"]
 html_js_files = [(name, {"defer": "defer"}) for name in ("formulas.js", "sliders.js")]
 html_copy_source = False
 html_domain_indices = False
-html_show_search_summary = False  # a page that is opened from disk may not fetch the others
+templates_path = ["_templates"]
 
 
 def skip_borrowed_methods(app, what, name, member, skip, options):
-    """Leave get_params, set_fit_request and the like to scikit-learn's own manual."""
+    """Leave get_params, set_fit_request and the like to scikit-learn's own manual.
+
+    A named tuple's fields are left to its docstring.
+    """
     borrowed = str(getattr(member, "__module__", "")).startswith("sklearn.")
-    return True if borrowed or name.endswith("_request") else None
+    is_field = type(member).__name__ == "_tuplegetter"
+    return True if borrowed or is_field or name.endswith("_request") else None
 
 
 def keep_colons(app, what, name, member, options, lines):

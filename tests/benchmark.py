@@ -11,7 +11,7 @@ import time
 # One thread for every side. This must come before NumPy loads, and fresh processes inherit it.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-from benchmarks import formulas, mdc, measure, online, scale, search, tagging, tuning
+from benchmarks import documents, formulas, mdc, measure, online, scale, search, tagging, tuning
 
 from marginbook.datasets import DataUnavailable
 from marginbook.paths import ROOT
@@ -27,6 +27,7 @@ SECTIONS = {
     "search": search.against_grid_search,
     "wide": mdc.wide,
     "formulas": formulas.against_latexml,
+    "articles": documents.real_articles,
     "tags": tagging.against_one_vs_rest,
     "rows": scale.mdc_rows,
     "posts": scale.posts,

@@ -68,7 +68,7 @@ def _script(path):
             script.append(cell.source)
         if "widget" in tags(cell):
             if not {"function", "values"} <= set(frames := cell.metadata.get("frames", {})):
-                raise NotRecorded(f'A widget in {path.name} lacks "frames": see docs/site.md')
+                raise NotRecorded(f'A widget in {path.name} lacks "frames": see docs/extending.md')
             values = json.loads(json.dumps(frames["values"]))
             script.append(f"_record({frames['function']}, {values!r}, '{done}.json')")
             done += 1

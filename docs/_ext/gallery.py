@@ -1,7 +1,5 @@
 """Fill docs/gallery.md with every figure and table, from figures/README.md and the files."""
 
-import csv
-import re
 from html import escape
 
 from sphinx.util import logging
@@ -9,28 +7,22 @@ from sphinx.util import logging
 from marginbook.book import notebooks
 
 from . import pictures
-from .catalogue import FIGURES, Entry, entries, inline
+from .catalogue import FIGURES, Entry, entries, inline, rows_of
 from .files import FORMATS, downloads
 
 PREVIEW_ROWS = 4
 logger = logging.getLogger(__name__)
 
 
-def _rows(name):
-    """A saved table's header and rows, without the quote that keeps a spreadsheet calm."""
-    with open(FIGURES / "tables" / f"{name}.csv", encoding="utf-8", newline="") as file:
-        return [[re.sub(r"^'(?=[-+=@])", "", cell) for cell in row] for row in csv.reader(file)]
-
-
 def _verdicts():
     """An entry for each table of verdicts. The list does not name them one by one."""
     for path in sorted(FIGURES.glob("tables/*_verdicts.csv")):
-        sources = dict.fromkeys(row[0] for row in _rows(path.stem)[1:])
+        sources = dict.fromkeys(row[0] for row in rows_of(path.stem)[1:])
         yield Entry(path.stem, ["table"], "; ".join(sources), "The verdict on each claim tested")
 
 
 def _preview(name):
-    header, *rows = _rows(name)
+    header, *rows = rows_of(name)
     if name.endswith("_verdicts"):
         kept = [header.index("claim"), header.index("verdict")]
         header, *rows = [[row[column] for column in kept] for row in [header, *rows]]

@@ -36,7 +36,21 @@ def _value(expression: Any) -> np.ndarray:
 def passive_aggressive(
     w: np.ndarray, x: np.ndarray, y: int, C: float = 1.0, variant: str = "pa1"
 ) -> np.ndarray:
-    """The three problems of the two-view paper's (3): "pa", "pa1" and "pa2"."""
+    """The three problems of the two-view paper's (3): "pa", "pa1" and "pa2".
+
+    Parameters
+    ----------
+    w : array of shape (d,)
+        The weights before the round.
+    x : array of shape (d,)
+        The row.
+    y : {+1, −1}
+        Its label.
+    C : float, default=1.0
+        The price of a unit of slack, above 0. More allows a larger step.
+    variant : {"pa", "pa1", "pa2"}, default="pa1"
+        No slack, a linear charge for it, or a squared one.
+    """
     new, slack = cp.Variable(len(w)), cp.Variable(nonneg=True)
     price = {"pa": 0, "pa1": C * slack, "pa2": C * cp.square(slack)}[variant]
     allowed = 0 if variant == "pa" else slack
@@ -46,7 +60,17 @@ def passive_aggressive(
 
 
 class TwoViewRound(NamedTuple):
-    """The optimum of problem (6): new weights, objective, and the constraints' multipliers."""
+    """The optimum of problem (6): new weights, objective, and the constraints' multipliers.
+
+    Parameters
+    ----------
+    wA, wB : array
+        The weights of the two views.
+    objective : float
+        The value at the optimum.
+    tau, delta : float
+        The multipliers of the margin's constraint, and of the agreement.
+    """
 
     wA: np.ndarray
     wB: np.ndarray
@@ -65,7 +89,23 @@ def two_view(
     C: float,
     gamma: float,
 ) -> TwoViewRound:
-    """Problem (6) of the two-view paper."""
+    """Problem (6) of the two-view paper.
+
+    Parameters
+    ----------
+    wA, wB : array
+        The weights of the two views.
+    xA, xB : array
+        The two views of the row.
+    y : {+1, −1}
+        Its label.
+    eta : float
+        View A's weight, between 0 and 1.
+    C : float
+        The price of a unit of slack, above 0. More allows a larger step.
+    gamma : float
+        The price of a unit of disagreement, 0 or more. More draws the views together.
+    """
     newA, newB, z, slack = cp.Variable(len(wA)), cp.Variable(len(wB)), cp.Variable(), cp.Variable()
     u, v = eta * y * (newA @ xA), (1 - eta) * y * (newB @ xB)
     movement = cp.sum_squares(newA - wA) / 2 + cp.sum_squares(newB - wB) / 2
@@ -85,8 +125,22 @@ def multi_view(
 ) -> list[np.ndarray]:
     """A round with many views and classes: each view pays γ for its distance from a consensus.
 
-    View v has weights of shape (K, dᵥ). `signs` is +1 at the true class and -1 at its rival; for
-    two classes, K is 1 and `signs` is [y]. A view of zeros is left out of the consensus.
+    For two classes, K is 1 and `signs` is [y]. A view of zeros is left out of the consensus.
+
+    Parameters
+    ----------
+    weights : list of arrays
+        Each view's weights before the round, of shape (K, dᵥ).
+    views : list of arrays
+        Each view of the row.
+    signs : array of shape (K,)
+        +1 at the true class, −1 at its rival, and 0 elsewhere.
+    eta : array
+        Each view's positive weight.
+    C : float
+        The price of a unit of slack, above 0. More allows a larger step.
+    gamma : float
+        The price of a unit of disagreement, 0 or more. More draws the views together.
     """
     new, consensus = [cp.Variable(W.shape) for W in weights], cp.Variable()
     margins = [share * (signs @ W @ x) for share, W, x in zip(eta, new, views, strict=True)]
@@ -99,7 +153,23 @@ def multi_view(
 def confidence_weighted(
     w: np.ndarray, variances: np.ndarray, x: np.ndarray, y: int, r: float, offset: float = 0.0
 ) -> np.ndarray:
-    """AROW's step in w, for the score w·x + offset: ½ Σ (wᵢ − wᵢ′)²/σᵢ + hinge²/2r."""
+    """AROW's step in w, for the score w·x + offset: ½ Σ (wᵢ − wᵢ′)²/σᵢ + hinge²/2r.
+
+    Parameters
+    ----------
+    w : array of shape (d,)
+        The weights before the round.
+    variances : array of shape (d,)
+        The positive σᵢ. A weight with more moves further.
+    x : array of shape (d,)
+        The row.
+    y : {+1, −1}
+        Its label.
+    r : float
+        The regularisation, above 0. More takes a smaller step.
+    offset : float, default=0.0
+        A constant in the score.
+    """
     new = cp.Variable(len(w))
     movement = cp.sum_squares((new - w) / np.sqrt(variances)) / 2
     hinge = cp.pos(1 - y * (new @ x + offset))
@@ -112,7 +182,15 @@ def best_trust(
 ) -> tuple[np.ndarray, float]:
     """The fixed trust in a range that has the least total log loss in hindsight, and that loss.
 
-    `scores` is (rounds, views, classes), and each round's label is a place in its last axis.
+
+    Parameters
+    ----------
+    scores : array of shape (rounds, views, classes)
+        Each view's scores in each round.
+    labels : array of int
+        Each round's true class, counted from 0.
+    low, high : float
+        The ends of the range of each trust.
     """
     trust = cp.Variable(scores.shape[1], bounds=[low, high])
     leads = scores - scores[np.arange(len(labels)), :, labels][:, :, None]  # over the true class
@@ -125,7 +203,17 @@ def best_trust(
 
 
 class Hyperplanes(NamedTuple):
-    """A solution: W of shape (d, m), b of shape (m,), and the optimal objective."""
+    """A solution: W of shape (d, m), b of shape (m,), and the optimal objective.
+
+    Parameters
+    ----------
+    W : array of shape (d, m)
+        A hyperplane's weights in each column.
+    b : array of shape (m,)
+        The intercepts.
+    objective : float
+        The value at the optimum.
+    """
 
     W: np.ndarray
     b: np.ndarray
@@ -146,7 +234,19 @@ def _hinge(tasks: Sequence[Task], weights: Weights) -> tuple[Any, Any, Any]:
 def m3mdc(
     tasks: Sequence[Task], lambda1: float, lambda2: float, weights: Weights = None
 ) -> Hyperplanes:
-    """The whole problem with C eliminated: hinge + λ₁/2 ‖W‖²_F + λ₂/2 ‖W‖²_*."""
+    """The whole problem with C eliminated: hinge + λ₁/2 ‖W‖²_F + λ₂/2 ‖W‖²_*.
+
+    Parameters
+    ----------
+    tasks : list of (X, y)
+        The binary data sets, as ``mdc.one_vs_one_tasks`` gives them.
+    lambda1 : float
+        The weight of the Frobenius penalty, above 0. More gives wider margins.
+    lambda2 : float
+        The weight of the coupling, 0 or more. More makes the tasks share fewer directions.
+    weights : list of arrays, or None, default=None
+        For each task, the weight of each row's loss, 0 or more. None is 1 for all.
+    """
     W, b, hinge = _hinge(tasks, weights)
     penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * cp.square(cp.normNuc(W))
     objective = _solve(cp.Minimize(hinge + penalty))
@@ -156,7 +256,19 @@ def m3mdc(
 def m3mdc_joint(
     tasks: Sequence[Task], lambda1: float, lambda2: float, weights: Weights = None
 ) -> tuple[Hyperplanes, np.ndarray]:
-    """The whole problem as printed, over W, b and C at once. Also returns C."""
+    """The whole problem as printed, over W, b and C at once. Also returns C.
+
+    Parameters
+    ----------
+    tasks : list of (X, y)
+        The binary data sets, as ``mdc.one_vs_one_tasks`` gives them.
+    lambda1 : float
+        The weight of the Frobenius penalty, above 0. More gives wider margins.
+    lambda2 : float
+        The weight of the coupling, 0 or more. More makes the tasks share fewer directions.
+    weights : list of arrays, or None, default=None
+        For each task, the weight of each row's loss, 0 or more. None is 1 for all.
+    """
     W, b, hinge = _hinge(tasks, weights)
     C = cp.Variable((len(tasks), len(tasks)), PSD=True)
     penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * cp.matrix_frac(W.T, C)
@@ -168,7 +280,21 @@ def m3mdc_joint(
 def m3mdc_primal(
     tasks: Sequence[Task], C: np.ndarray, lambda1: float, lambda2: float, weights: Weights = None
 ) -> Hyperplanes:
-    """The problem in W and b for a fixed, positive definite C."""
+    """The problem in W and b for a fixed, positive definite C.
+
+    Parameters
+    ----------
+    tasks : list of (X, y)
+        The binary data sets, as ``mdc.one_vs_one_tasks`` gives them.
+    C : array of shape (m, m)
+        The tasks' covariance, positive definite.
+    lambda1 : float
+        The weight of the Frobenius penalty, above 0. More gives wider margins.
+    lambda2 : float
+        The weight of the coupling, 0 or more. More makes the tasks share fewer directions.
+    weights : list of arrays, or None, default=None
+        For each task, the weight of each row's loss, 0 or more. None is 1 for all.
+    """
     W, b, hinge = _hinge(tasks, weights)
     coupling = cp.sum_squares(W @ np.linalg.cholesky(np.linalg.inv(C)))  # tr(W C⁻¹ Wᵀ)
     penalty = lambda1 / 2 * cp.sum_squares(W) + lambda2 / 2 * coupling
@@ -179,7 +305,17 @@ def m3mdc_primal(
 def m3mdc_dual(
     tasks: Sequence[Task], M: np.ndarray, weights: Weights = None
 ) -> tuple[list[np.ndarray], float]:
-    """The dual QP for an (m, m) coupling matrix M: each task's multipliers, and the maximum."""
+    """The dual QP for an (m, m) coupling matrix M: each task's multipliers, and the maximum.
+
+    Parameters
+    ----------
+    tasks : list of (X, y)
+        The binary data sets, as ``mdc.one_vs_one_tasks`` gives them.
+    M : array of shape (m, m)
+        The coupling of the tasks, positive semi-definite.
+    weights : list of arrays, or None, default=None
+        For each task, the weight of each row's loss, 0 or more. None is 1 for all.
+    """
     alphas = [cp.Variable(len(c), bounds=[0 * c, c]) for c in _costs(tasks, weights)]
     V = cp.vstack([cp.multiply(a, y) @ X for a, (X, y) in zip(alphas, tasks, strict=True)])
     spectrum, basis = np.linalg.eigh((M + M.T) / 2)
@@ -191,7 +327,13 @@ def m3mdc_dual(
 
 
 def m3mdc_covariance(W: np.ndarray) -> tuple[np.ndarray, float]:
-    """The C step: the C ⪰ 0 of trace at most 1 that minimises tr(W C⁻¹ Wᵀ), and that minimum."""
+    """The C step: the C ⪰ 0 of trace at most 1 that minimises tr(W C⁻¹ Wᵀ), and that minimum.
+
+    Parameters
+    ----------
+    W : array of shape (d, m)
+        A hyperplane's weights in each column.
+    """
     C = cp.Variable((W.shape[1], W.shape[1]), PSD=True)
     minimum = _solve(cp.Minimize(cp.matrix_frac(W.T, C)), [cp.trace(C) <= 1])
     return _value(C), minimum

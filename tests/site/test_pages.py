@@ -30,6 +30,23 @@ def test_search_finds_a_notebook(reader, view):
     assert not reader.faults([view])
 
 
+def test_a_result_has_an_excerpt_and_opens_at_its_place(reader):
+    page = reader.open("search.html?q=bloom+filter")
+    result = page.locator("#search-results li", has_text="Probabilities")
+    assert "keeps a Bloom filter of its words" in result.inner_text()
+    result.locator("a").click()
+    page.wait_for_url("**/docs/online.html#probabilities")
+
+
+def test_phone_shows_the_whole_tally_and_a_verdict_leads_to_its_notebook(reader):
+    page = reader.open("notebooks/00_start_here.html")
+    for column in ("holds", "inconclusive", "does not hold here"):
+        box = page.locator(f"td[data-label='{column}'] > div").first.bounding_box()
+        assert box["x"] + box["width"] <= 390
+    page.locator("td[data-label=notebook] a").first.click()
+    page.wait_for_url("**/02_two_view_update.html#verdict")
+
+
 @pytest.fixture
 def served(site):
     """The address of the site on a web server."""

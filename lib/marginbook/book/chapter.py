@@ -33,12 +33,12 @@ class Chapter:
     ----------
     number : str
         The notebook's number, which names its table of verdicts.
-    redraw : bool
+    redraw : bool, default=False
         Read each `result` from where it was stored, and do not run its experiment.
-    style : str, path, dict or list, optional
+    style : str, path, dict or list, default=None
         A matplotlib style sheet, to go on top of the book's.
-    column, page : float
-        The widths in inches at which figures are saved.
+    column, page : float, default=3.4 and 7.0
+        The widths in inches, from 1 to 20, at which narrow and wide figures are saved.
 
     Attributes
     ----------
@@ -72,7 +72,13 @@ class Chapter:
             print(f"Figures and tables go to {self.folder / 'figures'}")
 
     def load(self, *names: str) -> dict[str, Bunch]:
-        """Those of the named data sets that can be had. Says which are absent."""
+        """Those of the named data sets that can be had. Says which are absent.
+
+        Parameters
+        ----------
+        *names : str
+            Names from the catalogue of data sets.
+        """
         if self.redraw:  # the results do not depend on what is here now
             return data.available(names)
         found = data.load(*names)
@@ -85,6 +91,13 @@ class Chapter:
         The experiment gives a DataFrame with a number or a text in each cell, and a named index
         comes back as columns. With `redraw` it is not run. Your own file is read if there is one,
         or else the book's, and a line says which.
+
+        Parameters
+        ----------
+        name : str
+            The name of the file, without its suffix.
+        experiment : function
+            It takes no argument, and gives the result.
         """
         file = paths.RESULTS / f"{name}.csv"
         if not self.redraw:
@@ -101,7 +114,15 @@ class Chapter:
         return frame
 
     def save(self, figure: Figure, name: str) -> None:
-        """Save a figure as ``<name>.png`` and ``.pdf``, a column or a page wide, and show it."""
+        """Save a figure as ``<name>.png`` and ``.pdf``, a column or a page wide, and show it.
+
+        Parameters
+        ----------
+        figure : Figure
+            Drawn at ``plots.COLUMN`` or ``plots.PAGE`` wide.
+        name : str
+            The name of the files, without a suffix.
+        """
         if not self._is_marked:
             write_figure(figure, self.folder / "figures" / name, *self.widths)
         if self._stored_in or self._is_marked:  # a command is running, and nobody would see it
@@ -133,17 +154,17 @@ class Chapter:
             The name of the files. The LaTeX label is ``tab:<name>``.
         caption : str
             Plain text, which is escaped, as every cell is.
-        digits : int >= 0, default 3
-            The decimal places of each float.
-        uses : list of str, default ()
+        digits : int, default=3
+            The decimal places of each float, 0 or more.
+        uses : list of str, default=()
             The data sets that the complete table covers. If any is absent, the caption and a last
             line of the CSV say so.
-        bold : {"row max", "row min", "column max", "column min"} or DataFrame, optional
+        bold : {"row max", "row min", "column max", "column min"} or DataFrame, default=None
             Which values are bold; by default, none. A frame has truth values, and the table's
             labels. A cell of text counts as the number at its start.
-        latex_caption : str, default ""
-            LaTeX to use in the ``.tex`` file in place of `caption`, such as
-            ``r"By $\lambda_2$ \cite{jia}"``. It is not escaped.
+        latex_caption : str, default=""
+            LaTeX to use in the ``.tex`` file in place of `caption`, such as ``r"By $\lambda_2$
+            \cite{jia}"``. It is not escaped.
         """
         stem, absent = self.folder / paths.TABLES / name, self._absent_among(uses)
         showing.write_table(frame, stem, caption, digits, absent, bold, latex_caption=latex_caption)
@@ -169,9 +190,36 @@ class Chapter:
     ) -> None:
         """Judge a claim about a difference, and state it as a `claim`, with its numbers in words.
 
-        `kind`, `found`, `d` and `folds` go to ``book.judge``, and `detail` follows the numbers: a
-        unit, say. `data` is the title of a data set, which is added to the claim. `on` defaults to
-        `STAND_IN` if the claim or its detail names a stand-in, and else to `OTHER_DATA`.
+        An empty `on` means `STAND_IN` if the claim or its detail names a stand-in, and otherwise
+        `OTHER_DATA`.
+
+        Parameters
+        ----------
+        kind : {"beats", "level", "score", "across"}
+            The kind of claim.
+        claim : str
+            The claim, in words.
+        found : Interval, array or None
+            The evidence, as for ``book.judge``.
+        d : float, default=1.0
+            The size that would matter, above 0: a paper's margin or printed ±, else `POINT` or
+            `MDC_POINT`. More makes it easier to be level, and to fail to beat.
+        source : str, default="Extension"
+            Where the claim is made, such as "Two-view PA, Table 2".
+        published : str, default="–"
+            What its source reports, in words.
+        data : str, default=""
+            The title of a data set, to add to the claim.
+        on : str, default=""
+            What it was tested on: one of `BASES`.
+        detail : str, default=""
+            Words to follow the numbers.
+        folds : (n_splits, n_repeats) or None, default=None
+            Those of a `paired_interval`.
+        hindsight : str, default=""
+            Anything that was chosen with results in view.
+        row : int or None, default=None
+            Its place in the table of verdicts. None lists claims as they come.
         """
         check_choice("kind", kind, ("beats", "level", "score", "across"))
         ruling = rule.judge(kind, found, d, folds=folds)
@@ -193,9 +241,25 @@ class Chapter:
     ) -> None:
         """Show what ``book.judge`` ruled on a claim, and keep it for the table of `verdicts`.
 
-        `on` is what it was tested on: `MATHS`, `OWN_DATA`, `STAND_IN` or `OTHER_DATA`. `hindsight`
-        names anything that was chosen with results in view. The table lists claims as they come,
-        unless each is given its `row`.
+
+        Parameters
+        ----------
+        source : str
+            Where the claim is made, such as "Two-view PA, Table 2".
+        claim : str
+            The claim, in words.
+        published : str
+            What its source reports, in words.
+        ours : str
+            Our evidence, in words.
+        ruling : Ruling
+            What ``book.judge`` gave.
+        on : str
+            What it was tested on: one of `BASES`.
+        hindsight : str, default=""
+            Anything that was chosen with results in view.
+        row : int or None, default=None
+            Its place in the table of verdicts. None lists claims as they come.
         """
         if not isinstance(ruling, Ruling):
             raise ValueError(f"a claim needs the ruling of book.judge, not {ruling!r}")
@@ -210,7 +274,13 @@ class Chapter:
         made.show()
 
     def verdicts(self, uses: Iterable[str] = ()) -> None:
-        """Show and save the table of all the claims so far, which notebook 0 gathers."""
+        """Show and save the table of all the claims so far, which notebook 0 gathers.
+
+        Parameters
+        ----------
+        uses : list of str, default=()
+            The data sets that the complete table covers. If any is absent, the table says so.
+        """
         rows = [made for _, made in sorted(self._claims.values(), key=lambda pair: pair[0])]
         stem = self.folder / paths.TABLES / f"{self.number}_verdicts"
         caption = f"Claims tested in notebook {self.number}."

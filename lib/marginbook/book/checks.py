@@ -35,10 +35,10 @@ def check(test: Any = None, *, fallback: Mapping[str, Callable] | None = None) -
 
     Parameters
     ----------
-    test : function
+    test : function, default=None
         Its parameters name what the student supplies, and are looked up in the notebook. Its
         assertions say what is wrong.
-    fallback : dict, optional
+    fallback : dict, default=None
         The function that each of these names is given in a copy if the check fails, so that later
         cells can run. By default there is none.
 

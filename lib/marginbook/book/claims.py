@@ -78,6 +78,11 @@ def all_verdicts(figures: Path | None = None) -> pd.DataFrame:
     """Every notebook's saved `Claim` rows: those under `figures`, else the book's own.
 
     The default is the ``figures/`` of the folder for output.
+
+    Parameters
+    ----------
+    figures : Path or None, default=None
+        A folder that holds ``tables/``.
     """
     frames = {}
     for folder in (paths.ROOT / "figures", figures or paths.own_folder() / "figures"):

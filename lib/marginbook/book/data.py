@@ -18,7 +18,13 @@ def available(names: Iterable[str]) -> dict[str, Bunch]:
 
 
 def load(*names: str) -> dict[str, Bunch]:
-    """Those of the named data sets that this machine has or can fetch. Says which are absent."""
+    """Those of the named data sets that this machine has or can fetch. Says which are absent.
+
+    Parameters
+    ----------
+    *names : str
+        Names from the catalogue of data sets.
+    """
     found = available(names)
     if note := absence_note(name for name in names if name not in found):
         print(note)

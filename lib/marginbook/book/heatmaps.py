@@ -13,6 +13,15 @@ def draw_correlations(ax: Axes, correlations: pd.DataFrame, name_pairs: bool = T
 
     With ``name_pairs=False`` only the dimensions are named, which suits many pairs. Returns the
     coloured cells, for ``figure.colorbar``.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    correlations : DataFrame
+        As ``M3MDC.correlations`` gives them.
+    name_pairs : bool, default=True
+        Whether to name every pair, or only the dimensions.
     """
     bare = {"cbar": False, "xticklabels": False, "yticklabels": False}
     sns.heatmap(correlations.to_numpy(), vmin=-1, vmax=1, cmap="RdBu_r", square=True, ax=ax, **bare)

@@ -32,6 +32,13 @@ def parsed(read: Callable[..., Any], *arguments: Any) -> Any:
     """``read(*arguments)``, from the cache if this library has made that call before.
 
     `read` must be a function of the library, since a change to any other would go unnoticed.
+
+    Parameters
+    ----------
+    read : function
+        One of the library's.
+    *arguments : any
+        Its arguments.
     """
     if not read.__module__.startswith("marginbook."):
         raise ValueError(f"only the library's functions are cached, and {read.__name__} is not one")
@@ -47,7 +54,13 @@ def parsed(read: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def counts(posts: pd.Series, corpus: pd.Series) -> sp.csr_matrix:
-    """The text models' default ``count`` of some `posts`, which are taken from a `corpus`."""
+    """The text models' default ``count`` of some `posts`, which are taken from a `corpus`.
+
+    Parameters
+    ----------
+    posts, corpus : Series of str
+        Some of a corpus's posts, with their index, and the whole corpus.
+    """
     rows, texts = corpus.index.get_indexer(posts.index), corpus.tolist()
     if (rows < 0).any() or [texts[row] for row in rows] != posts.tolist():
         raise ValueError("the posts must be rows of the corpus, with their index and their text")

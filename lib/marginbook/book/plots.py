@@ -34,7 +34,19 @@ MARKERS, DASHES = "os^Dv", ["-", "--", "-.", ":"]
 def panels(
     titles: Iterable[Any], height: float = 2.6, n_rows: int = 1, **options: Any
 ) -> tuple[Figure, dict[Any, Axes]]:
-    """A page-wide figure, and a panel under each title. Keywords go to ``plt.subplots``."""
+    """A page-wide figure, and a panel under each title. Keywords go to ``plt.subplots``.
+
+    Parameters
+    ----------
+    titles : list of str
+        A title for each panel.
+    height : float, default=2.6
+        The figure's height in inches.
+    n_rows : int, default=1
+        The number of rows of panels, at least 1.
+    **options : any
+        Further keywords for matplotlib.
+    """
     titles = list(titles)
     shape = n_rows, -(-len(titles) // n_rows)
     figure, axes = plt.subplots(*shape, figsize=(PAGE, height), squeeze=False, **options)
@@ -46,7 +58,17 @@ def panels(
 
 
 def legend(figure: Figure, place: str = "upper", **options: Any) -> None:
-    """One legend for all the panels, in a row above them ("upper") or below ("lower")."""
+    """One legend for all the panels, in a row above them ("upper") or below ("lower").
+
+    Parameters
+    ----------
+    figure : Figure
+        Its panels' labelled lines make the legend.
+    place : {"upper", "lower"}, default="upper"
+        Where it goes.
+    **options : any
+        Further keywords for matplotlib.
+    """
     entries = {
         label: handle
         for ax in figure.axes
@@ -59,7 +81,23 @@ def legend(figure: Figure, place: str = "upper", **options: Any) -> None:
 def band(
     ax: Axes, x: ArrayLike, intervals: Any, k: int = 0, label: str | None = None, **style: Any
 ) -> None:
-    """Line number `k`, through some (mean, low, high), shaded from low to high."""
+    """Line number `k`, through some (mean, low, high), shaded from low to high.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    x : array
+        The places along the axis.
+    intervals : sequence of (mean, low, high)
+        One for each place.
+    k : int, default=0
+        The number of the series, from 0, which gives its colour and its marker.
+    label : str or None, default=None
+        The series' name in the legend.
+    **style : any
+        Keywords for the line.
+    """
     # seaborn draws a summary of the values at each x: of these three, the median and the range.
     curve = {"x": np.tile(x, 3), "y": _ends(intervals).ravel()}
     summary = {"estimator": "median", "errorbar": ("pi", 100), "err_kws": {"alpha": 0.17, "lw": 0}}
@@ -74,6 +112,19 @@ def intervals(
     """A row for each name, with its (mean, low, high), beside a line at zero.
 
     To compare several series in the same rows, draw number `k` `of` them in turn.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    named : dict or Series
+        Each row's name, with its (mean, low, high).
+    k : int, default=0
+        The number of the series, from 0, which gives its colour and its marker.
+    of : int, default=1
+        How many series share the rows, at least 1.
+    label : str or None, default=None
+        The series' name in the legend.
     """
     rows = dict(named.items())
     mean, low, high = _ends(rows.values())
@@ -94,6 +145,13 @@ def critical_difference(board: Leaderboard, width: float = COLUMN) -> Figure:
     """Each method at its mean rank, with a bar across each run in which no two methods differ.
 
     The bars come from the Holm-corrected tests of the pairs, so they have no one critical length.
+
+    Parameters
+    ----------
+    board : Leaderboard
+        As ``experiments.leaderboard`` gives it.
+    width : float, default=3.4
+        The figure's width in inches.
     """
     names, ranks = list(board.mean_ranks.index), board.mean_ranks.to_numpy()
     bars, n = _level_runs(board), len(names)

@@ -37,7 +37,13 @@ class Ruling(NamedTuple):
 
 
 def error(found: Any, referee: Any) -> float:
-    """The largest difference between two results: relative, or absolute for values below 1."""
+    """The largest difference between two results: relative, or absolute for values below 1.
+
+    Parameters
+    ----------
+    found, referee : array or float
+        A result, and the one that it should equal.
+    """
     referee = np.asarray(referee, dtype=float)
     return float(np.max(np.abs(np.asarray(found) - referee) / np.maximum(np.abs(referee), 1)))
 
@@ -67,16 +73,18 @@ def judge(
     Parameters
     ----------
     kind : str
+        One of the six above.
     found : as above, or None
         None means that the data is absent, and the claim could not be tested.
-    d : float
-        The size that would matter: a paper's margin or printed ±, else `POINT` or `MDC_POINT`.
-    folds : (n_splits, n_repeats), optional
+    d : float, default=1.0
+        The size that would matter, above 0: a paper's margin or printed ±, else `POINT` or
+        `MDC_POINT`. More makes it easier to be level, and to fail to beat.
+    folds : (n_splits, n_repeats), default=None
         Those of a `paired_interval`. If no number of repeats would narrow it enough to settle an
         open claim, the note says so.
-    repaired : optional
-        What was found for the corrected identity or fact. If only that passes, the claim holds
-        with a correction.
+    repaired : float, bool or None, default=None
+        What was found for the corrected identity or fact. If only that passes, the claim holds with
+        a correction.
 
     Examples
     --------

@@ -54,6 +54,17 @@ def read(setting: str, path: Any, options: Any, *, folders: bool = False) -> pd.
     """``read_table(path, **options)``, for the settings `setting` and `setting` + ``_OPTIONS``.
 
     With `folders`, the path may also be a folder, for `read_documents`.
+
+    Parameters
+    ----------
+    setting : str
+        The setting's name, for messages.
+    path : str or path
+        The file or the folder.
+    options : dict
+        The reader's keywords.
+    folders : bool, default=False
+        Whether a folder of documents will do.
     """
     file = _path(setting, path)
     is_folder = folders and os.path.isdir(file)
@@ -73,7 +84,17 @@ def read(setting: str, path: Any, options: Any, *, folders: bool = False) -> pd.
 
 
 def check_columns(table: pd.DataFrame, *, lists: bool = False, **settings: Any) -> None:
-    """Each setting must name a column, or with `lists` a list of them; and none twice."""
+    """Each setting must name a column, or with `lists` a list of them; and none twice.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The reader's table.
+    lists : bool, default=False
+        Whether each setting is a list of columns.
+    **settings : any
+        Each setting's name, with its value.
+    """
     choices = f"The columns are {_listed(table.columns)}"
     named_by: dict[Any, str] = {}
     for setting, value in settings.items():
@@ -90,7 +111,17 @@ def check_columns(table: pd.DataFrame, *, lists: bool = False, **settings: Any) 
 
 
 def check_targets(setting: str, table: pd.DataFrame, names: list[Any]) -> None:
-    """There must be a target, and each must hold classes: not measurements, and not ids."""
+    """There must be a target, and each must hold classes: not measurements, and not ids.
+
+    Parameters
+    ----------
+    setting : str
+        The setting's name, for messages.
+    table : DataFrame
+        The reader's table.
+    names : list
+        The targets' columns.
+    """
     if not names:
         raise SettingError(f"{setting} needs one or more of {_listed(table.columns)}")
     for name in names:
@@ -104,7 +135,17 @@ def check_targets(setting: str, table: pd.DataFrame, names: list[Any]) -> None:
 
 
 def tags(setting: str, column: pd.Series, sep: Any) -> pd.Series:
-    """``split_tags(column, sep=sep)``, for the settings `setting` and `setting` + ``_SEP``."""
+    """``split_tags(column, sep=sep)``, for the settings `setting` and `setting` + ``_SEP``.
+
+    Parameters
+    ----------
+    setting : str
+        The setting's name, for messages.
+    column : Series
+        The cells with the tags.
+    sep : str or None
+        What separates the tags. None finds it.
+    """
     if not (sep is None or (isinstance(sep, str) and sep)):
         raise SettingError(f'{setting}_SEP must be a mark in quotes, such as ";", or None')
     try:
@@ -115,7 +156,15 @@ def tags(setting: str, column: pd.Series, sep: Any) -> pd.Series:
 
 
 def folder(setting: str, path: Any) -> Path:
-    """The folder, made if need be, and known to take files."""
+    """The folder, made if need be, and known to take files.
+
+    Parameters
+    ----------
+    setting : str
+        The setting's name, for messages.
+    path : str or path
+        The file or the folder.
+    """
     place = _path(setting, path)
     try:
         place.mkdir(parents=True, exist_ok=True)
@@ -126,14 +175,34 @@ def folder(setting: str, path: Any) -> Path:
 
 
 def save_model(model: Any, path: Path, replace: bool = False) -> Path:
-    """Save with joblib, and say where. If the name is taken, it gets a number, unless `replace`."""
+    """Save with joblib, and say where. If the name is taken, it gets a number, unless `replace`.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model.
+    path : str or path
+        The file or the folder.
+    replace : bool, default=False
+        Whether to replace a file of that name.
+    """
     content = io.BytesIO()
     joblib.dump(model, content, compress=1)
     return _write(content.getvalue(), path, replace)
 
 
 def save_table(table: pd.DataFrame, path: Path, replace: bool = False) -> Path:
-    """Save a table and its index as CSV, in which text stays text. It is named as a model is."""
+    """Save a table and its index as CSV, in which text stays text. It is named as a model is.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The reader's table.
+    path : str or path
+        The file or the folder.
+    replace : bool, default=False
+        Whether to replace a file of that name.
+    """
     cells = table.reset_index(allow_duplicates=True).astype(str).rename(columns=str)
     return _write(escaping.to_csv(cells).encode(errors="replace"), path, replace)
 

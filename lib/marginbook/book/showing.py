@@ -28,7 +28,19 @@ def present(markup: str, plain: str) -> None:
 
 
 def show(frame: pd.DataFrame, caption: str = "", digits: int = 3, bold: Bold = None) -> None:
-    """Display a table in full, floats to `digits` places, without saving it."""
+    """Display a table in full, floats to `digits` places, without saving it.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        The table. A named index becomes its first columns.
+    caption : str, default=""
+        Plain text to show under it.
+    digits : int, default=3
+        The decimal places of each float, 0 or more.
+    bold : str, DataFrame or None, default=None
+        Which values are bold, as for `Chapter.table`.
+    """
     _show(*_cells(frame, digits, bold), caption)
 
 

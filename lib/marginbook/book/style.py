@@ -28,7 +28,12 @@ _SHRINK, _MOST_SHRINKS = 0.95, 12  # type that does not fit is made smaller, ste
 def use_style(style: Any = None) -> None:
     """Set the book's style for all later figures.
 
-    `style` goes on top of it: a matplotlib style sheet's path or name, a dict, or a list of them.
+    A `style` goes on top of it.
+
+    Parameters
+    ----------
+    style : str, path, dict, list or None, default=None
+        A matplotlib style sheet, or several.
     """
     sheets = [] if style is None else style if isinstance(style, list | tuple) else [style]
     for sheet in sheets:

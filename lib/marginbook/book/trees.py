@@ -22,7 +22,15 @@ _BOXES = {
 
 
 def draw_tree(tree: Node, ax: Axes) -> None:
-    """Draw operators in rounded boxes, leaves in square ones, and unread parts in jagged ones."""
+    """Draw operators in rounded boxes, leaves in square ones, and unread parts in jagged ones.
+
+    Parameters
+    ----------
+    tree : Node
+        As ``mathtext.parse`` gives it.
+    ax : Axes
+        Where to draw.
+    """
     columns = count()
     depths = []
     fonts = [*plt.rcParams["font.family"], *_FONTS]
@@ -51,7 +59,13 @@ def _printable(label: str) -> str:
 
 
 def show_tree(latex: str) -> None:
-    """Parse a formula and show its tree, in a figure of a size to fit."""
+    """Parse a formula and show its tree, in a figure of a size to fit.
+
+    Parameters
+    ----------
+    latex : str
+        One formula, without dollar signs.
+    """
     tree = parse(latex)
     nodes = list(tree.walk())
     if len(nodes) > _MOST_NODES:

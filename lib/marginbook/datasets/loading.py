@@ -66,8 +66,8 @@ def published(name: str) -> pd.DataFrame:
     Parameters
     ----------
     name : str
-        ``"two_view_table1"`` to ``"two_view_table4"``, ``"m3mdc_wilcoxon"``,
-        ``"mdc_scores"``, ``"mdc_best"`` or ``"mdc_fold_order"``.
+        ``"two_view_table1"`` to ``"two_view_table4"``, ``"m3mdc_wilcoxon"``, ``"mdc_scores"``,
+        ``"mdc_best"`` or ``"mdc_fold_order"``.
 
     Examples
     --------

@@ -26,8 +26,19 @@ _WANTS_ONE_TARGET = re.compile("y should be a 1d array|Multioutput target data i
 class Fit(NamedTuple):
     """What one method did on one fold, as `evaluate` shows it to `keep`.
 
-    `model` is the tuned and fitted estimator, or a list if it took the targets one at a time.
-    `test` has the test rows' numbers, and `X_test` those rows as the model saw them.
+
+    Parameters
+    ----------
+    method : str
+        The method's name.
+    model : estimator or list
+        The tuned and fitted estimator, or a list if it took the targets one at a time.
+    test : array of int
+        The test rows' numbers.
+    X_test : matrix or list
+        Those rows, as the model saw them.
+    predicted : array
+        Its labels for them.
     """
 
     method: Any
@@ -80,30 +91,32 @@ def evaluate(
     y : array-like
         A label for each row, or a table with a column for each target. For raw strings, a list of
         lists gives each row's tags.
-    cv : int, splitter, function or list
-        A number of shuffled `folds`, a scikit-learn splitter, a function from y to folds, or the
-        folds themselves: pairs (train, test) of row numbers.
-    metrics : dict, optional
+    cv : int, splitter, function or list, default=5
+        A number of shuffled `folds`, at least 2; a scikit-learn splitter; a function from y to
+        folds; or the folds themselves, as pairs (train, test) of row numbers. More folds train on
+        more of the rows, and take longer.
+    metrics : dict, default=None
         Names, each with a function of the true and the predicted labels; higher is better. The
         default is, in percent, the ``f1`` of label 1 if the other is 0 or −1, else ``macro_f1``,
         and ``micro_f1`` for tags. For several targets it is the three metrics of `mdc`.
-    name : str
+    name : str, default="your data"
         The data set's name in the scores.
-    groups : array-like, optional
+    groups : array-like, default=None
         A group for each row. The folds that are made here never split one, inner folds included.
-    encoder : transformer or "passthrough", optional
+    encoder : transformer or "passthrough", default=None
         Fitted in each fold, to turn a table into what the methods see. By default a table of
         numbers is left as it is, and one with words or gaps goes through ``mdc.table_encoder()``.
-    inner_cv : as `cv`
-        The folds that tune a `Method`. Their row numbers count within the training rows.
-    while_tuning : dict, optional
+    inner_cv : as `cv`, default=3
+        The folds that tune a `Method`. More choose more surely. Their row numbers count within the
+        training rows.
+    while_tuning : dict, default=None
         Parameters that hold in the inner folds alone, such as a looser ``tol``, for those
         estimators that have them.
-    keep : function, optional
+    keep : function, default=None
         From each `Fit` to a dict of further columns, such as the parameters that tuning chose.
-    n_jobs : int, optional
-        The number of joblib workers over which the folds are spread.
-    progress : bool
+    n_jobs : int or None, default=None
+        The number of joblib workers. None is one, and -1 is every core. It changes no result.
+    progress : bool, default=True
         Whether to show a progress bar.
 
     Returns

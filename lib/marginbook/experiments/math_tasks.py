@@ -34,8 +34,8 @@ def topic_pair(
         at a time. A record's ``question``, if it has one, names its thread.
     positive, negative : str
         The tags that get the labels 1 and 0.
-    limit : int, optional
-        Stop after this many posts of the pair.
+    limit : int or None, default=None
+        Stop after this many posts of the pair, at least 1. None takes all.
 
     Returns
     -------
@@ -85,6 +85,15 @@ def corpus_pair(
 
     The topics default to algebraic geometry against number theory in the first, and to Algebra
     against Number Theory in the second.
+
+    Parameters
+    ----------
+    data : Bunch
+        "math-se" or "math-problems", as `datasets.load` gives it.
+    topics : pair of str, or None, default=None
+        The topics that get the labels 1 and 0. None is the pair above.
+    limit : int or None, default=None
+        Stop after this many posts of the pair, at least 1. None takes all.
     """
     main = _MAIN_TOPICS[check_choice("the corpus", data.name, _MAIN_TOPICS)]
     posts = data.frame.rename(columns={"subject": "tags"})
@@ -106,15 +115,16 @@ def math_task(
     Parameters
     ----------
     title : str
+        The name under which the task is printed.
     pair : DataFrame
         As `topic_pair` gives it, with at least ten threads of each topic.
-    views : list of str
+    views : list of str, default=("text", "math", "raw", "phrases")
         Any of "text" (the words outside formulas), "math" (the formulas' features), "raw" (the
         whole post read as words) and "phrases" (the key phrases), in the order wanted.
-    kinds : list of str
+    kinds : list of str, default=PAPER_KINDS
         The kinds of math feature. The default is the paper's.
-    n_jobs : int, optional
-        The number of joblib workers that parse.
+    n_jobs : int or None, default=None
+        The number of joblib workers. None is one, and -1 is every core. It changes no result.
 
     Examples
     --------

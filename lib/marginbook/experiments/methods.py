@@ -15,11 +15,23 @@ from marginbook.online.grid import grid_predictions
 class Method(NamedTuple):
     """An estimator, and the grid over which inner folds tune it, as for ``GridSearchCV``.
 
-    On data with views, `views` lists those that it learns from, by position (default: all). With
-    `test_views`, the other views are blanked at test time, in the inner folds too.
+    A `reader` is called once, on all the rows, so it must fit nothing: leave that to each `View`'s
+    transformer.
 
-    On raw strings, `reader` turns them into the table or the views that the estimator takes. It is
-    called once, on all the rows, so it must fit nothing: leave that to each `View`'s transformer.
+    Parameters
+    ----------
+    estimator : classifier
+        Any of scikit-learn's kind.
+    grid : dict, list of dicts or None, default=None
+        The settings to try. More take longer. None tunes nothing.
+    views : list of int or None, default=None
+        The views that it learns from, by position. None is all.
+    test_views : list of int or None, default=None
+        Those that it is shown at test time, in the inner folds too. None is all that it learned
+        from.
+    reader : function or None, default=None
+        From raw strings to the table or the views that the estimator takes. None leaves them as
+        they are.
     """
 
     estimator: Any
@@ -62,6 +74,17 @@ def tune(
     can share them. An inner fold may be a pair (split, parameters) when a parameter depends on the
     fold, as ``split`` does on a fitted vocabulary. Ties go to the first point. The default `score`
     gives way to `macro_f1` unless the labels are 1 and one other number.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any of scikit-learn's kind.
+    grid : dict or list of dicts
+        The settings to try.
+    inner : list of Split
+        The inner folds.
+    score : function, default=f1
+        Of the true and the predicted labels; higher is better.
     """
     points = list(ParameterGrid(grid))
     totals = np.zeros(len(points))

@@ -14,7 +14,13 @@ Metrics = Mapping[str, Metric]
 
 
 def f1(y_true: ArrayLike, y_pred: ArrayLike) -> float:
-    """The F1 of label 1, in percent. Quick enough for inner loops."""
+    """The F1 of label 1, in percent. Quick enough for inner loops.
+
+    Parameters
+    ----------
+    y_true, y_pred : sequence of length n
+        Each row's true label, and its predicted one.
+    """
     y_true, y_pred = np.asarray(y_true), np.asarray(y_pred)
     true, predicted = y_true == 1, y_pred == 1
     if not true.any() and any(isinstance(y, str) or y != y_true.flat[0] for y in y_true.flat):
@@ -23,12 +29,24 @@ def f1(y_true: ArrayLike, y_pred: ArrayLike) -> float:
 
 
 def macro_f1(y_true: ArrayLike, y_pred: ArrayLike) -> float:
-    """The mean of the classes' F1 in percent, for labels of any kind."""
+    """The mean of the classes' F1 in percent, for labels of any kind.
+
+    Parameters
+    ----------
+    y_true, y_pred : sequence of length n
+        Each row's true label, and its predicted one.
+    """
     return float(100 * f1_score(y_true, y_pred, average="macro"))
 
 
 def micro_f1(y_true: Iterable[Collection], y_pred: Iterable[Collection]) -> float:
-    """The F1 in percent over all the tags of all the rows. Each row has a collection of tags."""
+    """The F1 in percent over all the tags of all the rows. Each row has a collection of tags.
+
+    Parameters
+    ----------
+    y_true, y_pred : list of collections
+        Each row's true tags, and its predicted ones.
+    """
     pairs = [(set(true), set(said)) for true, said in zip(y_true, y_pred, strict=True)]
     right = sum(len(true & said) for true, said in pairs)
     return 200 * right / max(sum(len(true) + len(said) for true, said in pairs), 1)

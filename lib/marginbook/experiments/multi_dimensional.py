@@ -40,20 +40,32 @@ def mdc_benchmark(
     """`evaluate` on data sets with several targets, on the `mdc_folds`, with the features scaled.
 
     On `PUBLISHED_MDC_DATA` those are the authors' folds, so scores compare with the literature's.
-    The result, and the parameters that are not listed here, are those of `evaluate`.
+    The result is that of `evaluate`.
 
     Parameters
     ----------
-    data : list or dict, optional
+    methods : dict
+        Names, each with a scikit-learn classifier, or with a `Method` that inner folds tune.
+    data : list or dict, default=None
         Names from the catalogue, or your own: a pair ``(X, Y)``, or a Bunch with those fields. A
         dict gives them their names. The default is those of `MDC_DATA` that can be had.
-    cv : optional
-        Your own folds. The default is a Bunch's ``folds``, if it has them, and else the book's ten.
-    n_splits : int, optional
-        The number of folds, in place of `cv`. The stored scores and the published ones have ten.
-    encoder : transformer or "passthrough", optional
-        Turns X into what the methods see. The default is ``mdc.table_encoder()``, or for a sparse
-        X a ``MaxAbsScaler``. Raw strings are left as they are.
+    cv : as for `evaluate`, or None, default=None
+        Your own folds. None is a Bunch's ``folds``, if it has them, and else the book's ten.
+    n_splits : int or None, default=None
+        The number of shuffled folds, at least 2, in place of `cv`. More train on more of the rows.
+        The stored scores and the published ones have ten.
+    metrics : dict or None, default=None
+        Names, each with a function of the true and the predicted labels; higher is better. None
+        gives those of `evaluate`.
+    encoder : transformer or "passthrough", default=None
+        Turns X into what the methods see. The default is ``mdc.table_encoder()``, or for a sparse X
+        a ``MaxAbsScaler``. Raw strings are left as they are.
+    while_tuning : dict or None, default=None
+        Parameters that hold in the inner folds alone, such as a looser ``tol``.
+    n_jobs : int or None, default=None
+        The number of joblib workers. None is one, and -1 is every core. It changes no result.
+    progress : bool, default=True
+        Whether to show a progress bar.
 
     Examples
     --------
@@ -82,6 +94,13 @@ def mdc_folds(data: Any, n_splits: Any = None) -> list[Fold]:
     ``folds``, or for `PUBLISHED_MDC_DATA` the ten of Jia and Zhang's group, who cut every set from
     one shuffled list of row numbers. Any other set is shuffled into ten by `folds`.
 
+    Parameters
+    ----------
+    data : Bunch or pair
+        A loaded data set, or (X, Y).
+    n_splits : int or None, default=None
+        The number of shuffled folds, at least 2. None is the set's own folds, or else ten.
+
     Examples
     --------
     >>> train, test = mdc_folds(datasets.load("jura"))[0]
@@ -99,7 +118,17 @@ def mdc_folds(data: Any, n_splits: Any = None) -> list[Fold]:
 
 
 def encode_fold(X: Any, Y: Any, train: np.ndarray, test: np.ndarray, encoder: Any = None) -> Split:
-    """One fold's matrices, encoded with what its training rows show, as `mdc_benchmark` does."""
+    """One fold's matrices, encoded with what its training rows show, as `mdc_benchmark` does.
+
+    Parameters
+    ----------
+    X, Y : DataFrame, array or sparse matrix
+        The features and the targets of all the rows.
+    train, test : array of int
+        The row numbers of a fold's two parts, counted from 0.
+    encoder : transformer, "passthrough" or None, default=None
+        What to fit on the training rows. None is that of `mdc_benchmark`.
+    """
     encoder = _encoder(X, encoder)
     view = View(X, None if encoder == "passthrough" else encoder)
     return fold_view(view, np.asarray(Y), train, test)

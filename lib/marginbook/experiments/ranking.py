@@ -22,6 +22,7 @@ class Leaderboard:
     Attributes
     ----------
     metric : str
+        The name of the metric that was ranked.
     scores : DataFrame
         The scores that were compared, as `by_fold` lays them out, under the data sets' titles.
     ranks : DataFrame
@@ -48,7 +49,13 @@ class Leaderboard:
     left_out: tuple = ()
 
     def table(self, digits: int | None = None) -> pd.DataFrame:
-        """Mean ± sd (rank) for each data set and method, above a row of mean ranks."""
+        """Mean ± sd (rank) for each data set and method, above a row of mean ranks.
+
+        Parameters
+        ----------
+        digits : int or None, default=None
+            The decimal places, 0 or more. None is 3 for scores up to 1, and otherwise 1.
+        """
         if digits is None:
             digits = 3 if self.scores.abs().max(axis=None) <= 1 else 1
         cells = self.scores.groupby("data", sort=False).agg(lambda folds: mean_sd(folds, digits))
@@ -93,13 +100,13 @@ def leaderboard(
     Parameters
     ----------
     scores : DataFrame
-        As the benchmarks and `stored` give them, or several such frames joined by ``pd.concat``.
-    metric : str, optional
+        As `evaluate`, the benchmarks and `stored` give them, or several such frames joined.
+    metric : str, default=None
         Needed if there are several. Higher is better.
-    unranked : list, optional
+    unranked : list, default=()
         Methods that appear in the table only as references.
-    alpha : float
-        The level of the tests.
+    alpha : float, default=0.05
+        The level of the tests, between 0 and 1. More lets more pairs differ.
 
     Examples
     --------

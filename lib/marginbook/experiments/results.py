@@ -21,7 +21,17 @@ RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-3, 1e-6
 
 
 def write(path: Path, frame: pd.DataFrame, absent: Iterable[str] = ()) -> None:
-    """Save a frame of numbers and text. A named index is saved as its first columns."""
+    """Save a frame of numbers and text. A named index is saved as its first columns.
+
+    Parameters
+    ----------
+    path : Path
+        The CSV file.
+    frame : DataFrame
+        A number or a text in each cell.
+    absent : list of str, default=()
+        The data sets that the result had to do without.
+    """
     if not isinstance(frame, pd.DataFrame):
         raise ValueError(f"a result must be a DataFrame, not a {type(frame).__name__}")
     frame = frame.reset_index() if any(frame.index.names) else frame
@@ -38,7 +48,13 @@ def write(path: Path, frame: pd.DataFrame, absent: Iterable[str] = ()) -> None:
 
 
 def read(path: Path) -> tuple[pd.DataFrame, list[str]]:
-    """The saved frame, and the data sets that were absent when it was computed."""
+    """The saved frame, and the data sets that were absent when it was computed.
+
+    Parameters
+    ----------
+    path : Path
+        The CSV file.
+    """
     try:
         text = path.read_text(encoding="utf-8")
         if re.match("[^,\n]*[;\t][^,\n]*\n|\ufeff?sep=", text):
@@ -71,6 +87,13 @@ def stale(stored: Path, fresh: Path, pattern: str = "*.csv") -> list[str]:
     """How the results in two folders differ by more than machines do: a line for each file.
 
     A column ``seconds`` is a timing, and is not compared.
+
+    Parameters
+    ----------
+    stored, fresh : Path
+        The two folders.
+    pattern : str, default="*.csv"
+        Which files to compare, as a glob.
     """
     names = {path.name for folder in (stored, fresh) for path in folder.glob(pattern)}
     faults = {name: _difference(stored / name, fresh / name) for name in sorted(names)}

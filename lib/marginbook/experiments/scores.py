@@ -35,6 +35,11 @@ def stored(benchmark: str) -> pd.DataFrame:
     has the tuned methods of notebook 13, "two_view" those of notebook 4, and "math" those of
     notebook 7.
 
+    Parameters
+    ----------
+    benchmark : {"mdc", "mdc_linear", "mdc_kernel", "two_view", "math"}
+        Whose scores to give.
+
     Examples
     --------
     >>> stored("mdc")["method"].unique().tolist()
@@ -45,7 +50,13 @@ def stored(benchmark: str) -> pd.DataFrame:
 
 
 def titled(scores: pd.DataFrame) -> pd.DataFrame:
-    """The scores, with the book's data sets and metrics under the titles that it prints."""
+    """The scores, with the book's data sets and metrics under the titles that it prints.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        As `evaluate`, the benchmarks and `stored` give them, or several such frames joined.
+    """
     titles = {name: entry.title for name, entry in entries().items()}
     return scores.replace({"data": titles, "metric": _METRIC_TITLES})
 
@@ -69,6 +80,13 @@ def by_fold(scores: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
     """One metric, with a row for each data set and fold, and a column for each method.
 
     A row pairs its methods' scores, so scores that come from different folds are refused.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        As `evaluate`, the benchmarks and `stored` give them, or several such frames joined.
+    metric : str or None, default=None
+        The name of one metric in the scores. None will do if there is only one.
     """
     rows = of_metric(scores, metric)
     if (twice := rows[rows.duplicated(["data", "method", "fold"])]).size:
@@ -100,6 +118,13 @@ def beside_published(scores: pd.DataFrame, metric: str | None = None) -> pd.Data
     Rows are labelled by their source and method. Scores must be on the authors' ten folds,
     and a mean that lacks one of them is left empty. Data sets with no published score are left out.
 
+    Parameters
+    ----------
+    scores : DataFrame
+        As `evaluate`, the benchmarks and `stored` give them, or several such frames joined.
+    metric : str or None, default=None
+        The name of one metric in the scores. None will do if there is only one.
+
     Examples
     --------
     >>> table = beside_published(stored("mdc"), "hamming_score")
@@ -126,6 +151,15 @@ def gains(wide: pd.DataFrame, a: Any, b: Any, n_splits: int) -> pd.Series:
     """The `paired_interval` of method `a` over method `b`, on each data set that both have.
 
     `wide` is as `by_fold` gives it, from a (repeated) `n_splits`-fold cross-validation.
+
+    Parameters
+    ----------
+    wide : DataFrame
+        The scores, as `by_fold` gives them.
+    a, b : str
+        The names of two methods.
+    n_splits : int
+        The number of folds in one repeat, at least 2. More make the correction smaller.
     """
     groups = wide.groupby("data", sort=False)
     intervals = {

@@ -8,13 +8,27 @@ from scipy import stats
 
 
 def mean_sd(values: ArrayLike, digits: int = 1) -> str:
-    """``"84.1 ± 2.3"``: the mean and the sample standard deviation."""
+    """``"84.1 ± 2.3"``: the mean and the sample standard deviation.
+
+    Parameters
+    ----------
+    values : array of float
+        Two or more numbers.
+    digits : int, default=1
+        The decimal places, 0 or more.
+    """
     values = np.asarray(values, dtype=float)
     return f"{values.mean():.{digits}f} ± {values.std(ddof=1):.{digits}f}"
 
 
 class Interval(NamedTuple):
-    """A mean difference and the ends of its confidence interval."""
+    """A mean difference and the ends of its confidence interval.
+
+    Parameters
+    ----------
+    mean, low, high : float
+        The mean difference, and the lower and the upper end of its interval.
+    """
 
     mean: float
     low: float
@@ -33,12 +47,29 @@ def paired_interval(a: ArrayLike, b: ArrayLike, n_splits: int = 5, level: float 
 
     Folds share training rows, so the plain t interval is too narrow. The correction of Nadeau and
     Bengio adds (test size / training size) to the 1/n in the variance of the mean.
+
+    Parameters
+    ----------
+    a, b : array of float
+        Two methods' scores on the same folds.
+    n_splits : int, default=5
+        The number of folds in one repeat, at least 2. More make the correction smaller.
+    level : float, default=0.95
+        The confidence, between 0 and 1. More widens the interval.
     """
     return _interval(_differences(a, b), 1 / (n_splits - 1), level)
 
 
 def mean_interval(values: ArrayLike, level: float = 0.95) -> Interval:
-    """The plain t interval, for independent values: one from each data set, or each shuffle."""
+    """The plain t interval, for independent values: one from each data set, or each shuffle.
+
+    Parameters
+    ----------
+    values : array of float
+        Two or more numbers.
+    level : float, default=0.95
+        The confidence, between 0 and 1. More widens the interval.
+    """
     return _interval(_differences(values, np.zeros(np.shape(values))), 0, level)
 
 
@@ -52,7 +83,17 @@ def _interval(gains: np.ndarray, overlap: float, level: float) -> Interval:
 
 
 class Wilcoxon(NamedTuple):
-    """The rank sums of a's wins and losses, the pairs that differ, and the two-sided p-value."""
+    """The rank sums of a's wins and losses, the pairs that differ, and the two-sided p-value.
+
+    Parameters
+    ----------
+    plus, minus : float
+        The sums of the ranks of a's wins, and of its losses.
+    n : int
+        The number of pairs that differ.
+    pvalue : float
+        The two-sided p-value.
+    """
 
     plus: float
     minus: float
@@ -65,6 +106,13 @@ def wilcoxon(a: ArrayLike, b: ArrayLike, digits: int = 12) -> Wilcoxon:
 
     Differences are rounded to `digits` places. Zeros are dropped and equal sizes share their mean
     rank. The p-value counts all 2ⁿ ways to put signs on those ranks.
+
+    Parameters
+    ----------
+    a, b : array of float
+        Two methods' scores on the same data sets.
+    digits : int, default=12
+        The decimal places to which differences are rounded. Fewer make more of them tie.
     """
     gains = _differences(a, b).round(digits)
     gains = gains[gains != 0]

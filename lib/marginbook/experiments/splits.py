@@ -19,7 +19,15 @@ Fold = tuple[np.ndarray, np.ndarray]
 
 
 class Split(NamedTuple):
-    """One fold's matrices, after features were fitted on its training rows."""
+    """One fold's matrices, after features were fitted on its training rows.
+
+    Parameters
+    ----------
+    X_train, X_test : matrix
+        The features of the training rows, and of the test rows.
+    y_train, y_test : array
+        Their labels.
+    """
 
     X_train: Any
     y_train: np.ndarray
@@ -42,6 +50,19 @@ def folds(
 
     Rows of one group stay on one side, and count as one row with the label of the first. Training
     rows come in random order, so that an online learner never meets a file sorted by class.
+
+    Parameters
+    ----------
+    y : array or DataFrame
+        Each row's label, or its labels.
+    n_splits : int, default=5
+        The number of folds, at least 2. More train on more of the rows.
+    n_repeats : int, default=1
+        The number of shuffles, at least 1. More narrow an interval, though never to nothing.
+    groups : array of shape (n,) or None, default=None
+        A group for each row, which no fold splits. None leaves each row by itself.
+    seed : int, default=0
+        Seeds the shuffles.
     """
     y = np.asarray(y)
     if y.size and isinstance(y.flat[0], tuple):  # each row's tags, which have no strata
@@ -107,6 +128,17 @@ def run_folds(
 
     This is the loop under `evaluate`. The calls go through joblib, so
     ``joblib.parallel_config(backend="dask")`` sends them to a cluster.
+
+    Parameters
+    ----------
+    experiment : function
+        Gives a list of records, which are dicts, for one split.
+    splits : list of tuples
+        The arguments of each call.
+    n_jobs : int or None, default=None
+        The number of joblib workers. None is one, and -1 is every core. It changes no result.
+    progress : bool, default=False
+        Whether to show a progress bar.
     """
     jobs = [delayed(_records)(experiment, *split) for split in splits]
     results = Parallel(n_jobs, return_as="generator")(jobs)

@@ -17,14 +17,34 @@ from marginbook.experiments.splits import Split
 
 
 class View(NamedTuple):
-    """One view of every row, and the transformer, if any, to fit on each fold's training rows."""
+    """One view of every row, and the transformer, if any, to fit on each fold's training rows.
+
+    Parameters
+    ----------
+    rows : matrix or list
+        The view of every row.
+    transformer : transformer or None, default=None
+        Fitted on each fold's training rows. None leaves the rows as they are.
+    """
 
     rows: Any
     transformer: Any = None
 
 
 class Task(NamedTuple):
-    """A classification problem. Rows that share a group never straddle a fold."""
+    """A classification problem. Rows that share a group never straddle a fold.
+
+    Parameters
+    ----------
+    title : str
+        The name under which it is printed.
+    y : array of shape (n,)
+        Each row's label.
+    views : dict
+        Each view's name, with its `View`.
+    groups : array of shape (n,) or None, default=None
+        A group for each row, which no fold splits. None leaves each row by itself.
+    """
 
     title: str
     y: np.ndarray
@@ -36,12 +56,26 @@ class FoldTfidf(TransformerMixin, BaseEstimator):
     """Tf-idf of a matrix of counts, over the columns that occur in `min_df` training rows.
 
     It equals a ``TfidfVectorizer`` fitted on those rows, but the text is tokenised only once.
+
+    Parameters
+    ----------
+    min_df : int, default=1
+        The fewest training rows, at least 1, that a term must be in. More drops the rare terms.
     """
 
     def __init__(self, min_df: int = 1) -> None:
         self.min_df = min_df
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose the columns, and learn their idf.
+
+        Parameters
+        ----------
+        X : sparse matrix of shape (n, d)
+            Counts of terms.
+        y : any, default=None
+            Ignored.
+        """
         df = np.bincount(X.indices, minlength=X.shape[1])
         self.columns_ = np.flatnonzero(df >= self.min_df)
         self.tfidf_ = TfidfTransformer(sublinear_tf=True)
@@ -49,11 +83,28 @@ class FoldTfidf(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
+        """The tf-idf of the chosen columns, in rows of unit length.
+
+        Parameters
+        ----------
+        X : sparse matrix of shape (n, d)
+            Counts of terms.
+        """
         return self.tfidf_.transform(X[:, self.columns_], copy=False)
 
 
 def token_view(documents: Any, min_df: int = 1, **tokenising: Any) -> View:
-    """A tf-idf view of documents. Keywords go to ``CountVectorizer``."""
+    """A tf-idf view of documents. Keywords go to ``CountVectorizer``.
+
+    Parameters
+    ----------
+    documents : list of str
+        The raw documents.
+    min_df : int, default=1
+        The fewest training rows, at least 1, that a term must be in. More drops the rare terms.
+    **tokenising : any
+        Parameters of ``CountVectorizer``, such as ``ngram_range``.
+    """
     return View(CountVectorizer(**tokenising).fit_transform(documents), FoldTfidf(min_df))
 
 
@@ -61,6 +112,11 @@ def hashed_views(frame: pd.DataFrame) -> sp.csr_matrix:
     """Each column of tokens as a view of unit length and equal width, side by side.
 
     Hashing fits nothing, so no row of a stream depends on the rows after it.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        A column for each view, of tokens that blanks separate.
     """
     hasher = HashingVectorizer(
         analyzer=str.split, n_features=2**17, binary=True, alternate_sign=False
@@ -73,6 +129,11 @@ def style_features(text: str) -> list[float]:
 
     They are its log length, words per sentence, and the shares of words that are in the first
     person singular, hold a digit, or are capitalised.
+
+    Parameters
+    ----------
+    text : str
+        One review.
     """
     words = text.split() or [""]
     sentences = max(1, sum(word.endswith((".", "!", "?")) for word in words))
@@ -84,7 +145,13 @@ def style_features(text: str) -> list[float]:
 
 
 def benchmark_task(data: Bunch) -> Task:
-    """The views of "farm-ads", "opinion-spam", or a data set that comes with ``view_sizes``."""
+    """The views of "farm-ads", "opinion-spam", or a data set that comes with ``view_sizes``.
+
+    Parameters
+    ----------
+    data : Bunch
+        A data set as `datasets.load` or `datasets.read_mat` gives it.
+    """
     if data.get("name") == "farm-ads":
         views = {name: token_view(data.frame[name], analyzer=str.split) for name in ("ad", "page")}
     elif data.get("name") == "opinion-spam":
@@ -104,9 +171,21 @@ def benchmark_task(data: Bunch) -> Task:
 
 
 class UnitScaler(StandardScaler):
-    """Standardise a dense view, then shrink it to a mean squared norm of 1, like a tf-idf view."""
+    """Standardise a dense view, then shrink it to a mean squared norm of 1, like a tf-idf view.
+
+    Its parameters are those of scikit-learn's ``StandardScaler``.
+    """
 
     def transform(self, X: Any, copy: bool | None = None) -> np.ndarray:
+        """The standardised rows, divided by the root of the number of columns.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            A dense view.
+        copy : bool or None, default=None
+            False scales X in place where it can. None leaves that to the scaler's own setting.
+        """
         return super().transform(X, copy) / np.sqrt(self.n_features_in_)
 
 
@@ -121,7 +200,15 @@ def fold_view(view: View, y: np.ndarray, train: np.ndarray, test: np.ndarray) ->
 
 
 def fold_views(task: Task, train: np.ndarray, test: np.ndarray) -> list[Split]:
-    """Each view's `fold_view`, as sparse matrices."""
+    """Each view's `fold_view`, as sparse matrices.
+
+    Parameters
+    ----------
+    task : Task
+        The labels and the views.
+    train, test : array of int
+        The row numbers of a fold's two parts, counted from 0.
+    """
     splits = (fold_view(view, task.y, train, test) for view in task.views.values())
     return [
         Split(sp.csr_array(X), y, sp.csr_array(X_test), truth) for X, y, X_test, truth in splits
@@ -129,7 +216,15 @@ def fold_views(task: Task, train: np.ndarray, test: np.ndarray) -> list[Split]:
 
 
 def side_by_side(views: Sequence[Split], method: Method) -> tuple[Split, dict[str, Any]]:
-    """The method's views as one matrix, and the parameter that tells it where each one ends."""
+    """The method's views as one matrix, and the parameter that tells it where each one ends.
+
+    Parameters
+    ----------
+    views : list of Split
+        One fold of each view, as `fold_views` gives them.
+    method : Method
+        It says which views to take.
+    """
     chosen = range(len(views)) if method.views is None else method.views
     shown = chosen if method.test_views is None else method.test_views
     train = sp.hstack([views[v].X_train for v in chosen], format="csr")

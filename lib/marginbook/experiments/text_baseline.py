@@ -29,6 +29,11 @@ def baseline_views(texts: Any) -> dict[str, View]:
 
     Each tokeniser reads each text once, here. The vocabulary (terms in two or more rows) and the
     idf are left to each training fold.
+
+    Parameters
+    ----------
+    texts : list of str
+        The raw documents.
     """
     texts, counts = mathtext.check_documents(texts), []
     for tokenising in ({}, {"token_pattern": LATEX_TOKEN, "lowercase": False}):
@@ -61,6 +66,11 @@ def baseline_method(views: Sequence[int] = range(4)) -> Method:
 
     On raw strings it makes its own `baseline_views`. On a task with views, `views` gives their four
     places. The other methods must then name theirs, because a `Method` gets all views by default.
+
+    Parameters
+    ----------
+    views : sequence of int, default=range(0, 4)
+        The positions of the four `baseline_views` among a task's views.
 
     Examples
     --------

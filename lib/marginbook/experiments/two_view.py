@@ -38,19 +38,29 @@ def two_view_benchmark(
 ) -> pd.DataFrame:
     """`evaluate` on data sets with two or more views, in repeats of five stratified folds.
 
-    The result, and the parameters that are not listed here, are those of `evaluate`.
+    The result is that of `evaluate`.
 
     Parameters
     ----------
-    data : list or dict, optional
+    methods : dict
+        Names, each with a scikit-learn classifier, or with a `Method` that inner folds tune.
+    data : list or dict, default=None
         Names from the catalogue, or your own: a pair ``([X1, X2], y)`` or ``(strings, y)``, a Bunch
         with ``X``, ``y`` and ``view_sizes``, or a `Task`. A dict gives them their names. The
         default is those of `TWO_VIEW_DATA` that can be had.
-    cv : optional
-        Your own folds. The default is a Bunch's ``folds``, if it has them, and else the book's.
-    n_repeats : int, optional
-        The number of shuffles, in place of `cv`. The default is that of the book's stored scores:
-        ten for the data sets named "ads" and "webkb", and three for any other.
+    cv : as for `evaluate`, or None, default=None
+        Your own folds. None is a Bunch's ``folds``, if it has them, and else the book's.
+    n_repeats : int or None, default=None
+        The number of shuffles, at least 1, in place of `cv`. More narrow an interval. None is that
+        of the book's stored scores: ten for the data sets named "ads" and "webkb", and three for
+        any other.
+    metrics : dict or None, default=None
+        Names, each with a function of the true and the predicted labels; higher is better. None
+        gives those of `evaluate`.
+    n_jobs : int or None, default=None
+        The number of joblib workers. None is one, and -1 is every core. It changes no result.
+    progress : bool, default=True
+        Whether to show a progress bar.
 
     Examples
     --------
@@ -95,6 +105,23 @@ def compare(
 
     If the task's labels were spoiled on purpose, `clean` may hold the true ones. A column of that
     name then scores the same predictions against them. Nothing is fitted or tuned on them.
+
+    Parameters
+    ----------
+    task : Task
+        The labels and the views.
+    methods : dict
+        Names, each with a scikit-learn classifier, or with a `Method` that inner folds tune.
+    n_repeats : int, default=1
+        The number of shuffles, at least 1. More narrow an interval, though never to nothing.
+    score : function, default=f1
+        Of the true and the predicted labels; higher is better.
+    n_jobs : int or None, default=None
+        The number of joblib workers. None is one, and -1 is every core. It changes no result.
+    seed : int, default=0
+        Seeds the shuffles.
+    clean : array of shape (n,) or None, default=None
+        The true labels, if the task's were spoiled.
     """
     if clean is not None and np.shape(clean) != (len(task.y),):
         raise ValueError(f"clean must have a label for each of the task's {len(task.y)} rows")

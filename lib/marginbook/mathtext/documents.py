@@ -13,7 +13,8 @@ def check_documents(documents: Any, *, extracted: bool = False) -> list:
     Parameters
     ----------
     documents : list, array, Series, one-column DataFrame or iterator of str
-    extracted : bool
+        The corpus, with any formulas in LaTeX.
+    extracted : bool, default=False
         Also accept a corpus in which every document is a list of features or phrases.
 
     Examples

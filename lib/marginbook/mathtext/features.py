@@ -49,8 +49,10 @@ def formula_features(latex: str, kinds: Iterable[str] = DEFAULT_KINDS) -> tuple[
     Parameters
     ----------
     latex : str
-    kinds : list of str
-        Any of `ALL_KINDS`.
+        One formula, without dollar signs.
+    kinds : list of str, default=DEFAULT_KINDS
+        Any of `ALL_KINDS`. More kinds give more features, and take longer. `PAPER_KINDS` gives the
+        paper's.
 
     Examples
     --------
@@ -69,6 +71,11 @@ def math_features(latex: str) -> list[str]:
     A single feature is a variable, a number or a function's name. A combination feature is an
     operator followed by its operands, where a compound operand is named by its own operator.
 
+    Parameters
+    ----------
+    latex : str
+        One formula, without dollar signs.
+
     Examples
     --------
     >>> math_features("(x+y)^2")
@@ -86,11 +93,13 @@ def document_features(
 
     Parameters
     ----------
-    documents : list of str
-    kinds : list of str
-        Any of `ALL_KINDS`.
-    n_jobs : int, optional
-        The number of joblib workers that parse. -1 uses every core.
+    documents : list, array, Series, one-column DataFrame or iterator of str
+        The corpus, with any formulas in LaTeX.
+    kinds : list of str, default=DEFAULT_KINDS
+        Any of `ALL_KINDS`. More kinds give more features, and take longer. `PAPER_KINDS` gives the
+        paper's.
+    n_jobs : int or None, default=None
+        The number of joblib workers that parse. None is one, and -1 is every core.
 
     Examples
     --------
@@ -107,6 +116,14 @@ def document_features(
 
 def feature_sources(latex: str, kinds: Iterable[str] = DEFAULT_KINDS) -> dict[str, str]:
     """For each feature of a formula, the first subexpression that gives it, in readable form.
+
+    Parameters
+    ----------
+    latex : str
+        One formula, without dollar signs.
+    kinds : list of str, default=DEFAULT_KINDS
+        Any of `ALL_KINDS`. More kinds give more features, and take longer. `PAPER_KINDS` gives the
+        paper's.
 
     Examples
     --------

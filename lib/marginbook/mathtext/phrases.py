@@ -56,6 +56,11 @@ def tag_words(document: str) -> list[tuple[str, str]]:
     an article or adjective is a noun (*the open set*); and an adjective that ends a noun group is
     a noun (*a prime ideal*). JJ stands for every kind of adjective and NN for every kind of noun.
 
+    Parameters
+    ----------
+    document : str
+        Prose, with any formulas in LaTeX.
+
     Examples
     --------
     >>> tag_words("Take a prime ideal")[1:]
@@ -82,6 +87,11 @@ def tag_words(document: str) -> list[tuple[str, str]]:
 
 def noun_phrases(document: str) -> list[str]:
     """The noun phrases of a document's prose, in lower case, in order and with repeats.
+
+    Parameters
+    ----------
+    document : str
+        Prose, with any formulas in LaTeX.
 
     Examples
     --------
@@ -127,9 +137,11 @@ def js_divergence(p: ArrayLike, priors: ArrayLike | None = None, form: str = "fu
     ----------
     p : array of shape (n_classes,) or (n_classes, n_phrases)
         The share of each class's documents that have the phrase.
-    priors : array of shape (n_classes,), optional
+    priors : array of shape (n_classes,), default=None
         The weights π of the classes, positive and with sum 1. Equal by default.
-    form : {"full", "printed"}
+    form : {"full", "printed"}, default="full"
+        The full divergence, or equation (1) of the two-view paper, which ignores a phrase's
+        absence.
 
     Examples
     --------

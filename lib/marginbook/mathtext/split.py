@@ -31,6 +31,7 @@ def split_document(text: str) -> tuple[str, list[str]]:
     Parameters
     ----------
     text : str
+        Prose, with any formulas in LaTeX.
 
     Returns
     -------

@@ -59,18 +59,40 @@ class _TermVectorizer(TransformerMixin, BaseEstimator):
         return names, 1 + np.log((1 + len(terms)) / (1 + np.array([df[name] for name in names])))
 
     def fit(self, X: Iterable, y: ArrayLike | None = None) -> Self:
-        """Learn the vocabulary and its weights from raw or already extracted documents."""
+        """Learn the vocabulary and its weights from raw or already extracted documents.
+
+        Parameters
+        ----------
+        X : list of str, or list of lists
+            Raw documents, or those already extracted.
+        y : array of shape (n,), default=None
+            Each document's label. The key phrases need it, and the math features ignore it.
+        """
         self._learn(self._terms(X), y)
         return self
 
     def fit_transform(self, X: Iterable, y: ArrayLike | None = None) -> sparse.csr_matrix:
-        """Fit and transform, reading each document once."""
+        """Fit and transform, reading each document once.
+
+        Parameters
+        ----------
+        X : list of str, or list of lists
+            Raw documents, or those already extracted.
+        y : array of shape (n,), default=None
+            Each document's label. The key phrases need it, and the math features ignore it.
+        """
         terms = self._terms(X)
         self._learn(terms, y)
         return self._weigh(terms)
 
     def transform(self, X: Iterable) -> sparse.csr_matrix:
-        """One row for each document: of unit length, or zero if it has no known term."""
+        """One row for each document: of unit length, or zero if it has no known term.
+
+        Parameters
+        ----------
+        X : list of str, or list of lists
+            Raw documents, or those already extracted.
+        """
         check_is_fitted(self)
         return self._weigh(self._terms(X))
 
@@ -83,7 +105,13 @@ class _TermVectorizer(TransformerMixin, BaseEstimator):
         return X
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The term of each column."""
+        """The term of each column.
+
+        Parameters
+        ----------
+        input_features : any, default=None
+            Ignored. scikit-learn passes it.
+        """
         check_is_fitted(self)
         return np.array(list(self.vocabulary_), dtype=object)
 
@@ -116,14 +144,16 @@ class MathVectorizer(_TermVectorizer):
 
     Parameters
     ----------
-    kinds : list of str
-        Any of `ALL_KINDS`. `PAPER_KINDS` gives the paper's features.
-    min_df : int
-        Keep the features that are in at least this many training documents.
-    sublinear_tf : bool
+    kinds : list of str, default=DEFAULT_KINDS
+        Any of `ALL_KINDS`. More kinds give more features, and take longer. `PAPER_KINDS` gives the
+        paper's.
+    min_df : int, default=1
+        The fewest training documents, at least 1, that a feature must be in. More drops the rare
+        features.
+    sublinear_tf : bool, default=True
         If false, use :math:`t` in place of :math:`1 + \ln t`.
-    n_jobs : int, optional
-        The number of joblib workers that parse.
+    n_jobs : int or None, default=None
+        The number of joblib workers that parse. None is one, and -1 is every core.
 
     Attributes
     ----------
@@ -176,15 +206,17 @@ class KeyPhraseVectorizer(_TermVectorizer):
 
     Parameters
     ----------
-    max_features : int, optional
-        Keep this many phrases, those of the highest divergence. None keeps all.
-    form : {"printed", "full"}
+    max_features : int or None, default=None
+        How many phrases to keep, at least 1: those of the highest divergence. None keeps all.
+    form : {"printed", "full"}, default="printed"
         Equation (1) of the two-view paper, or the full divergence.
-    power : float
-        1 weighs by the divergence itself; 0 uses it only to choose the phrases.
-    min_df : int
-        Consider the phrases that are in at least this many training documents.
-    sublinear_tf : bool
+    power : float, default=0.25
+        From 0 to 4. More favours the phrases that tell the classes apart: 1 weighs by the
+        divergence itself, and 0 uses it only to choose.
+    min_df : int, default=1
+        The fewest training documents, at least 1, that a phrase must be in. More drops the rare
+        phrases.
+    sublinear_tf : bool, default=True
         Count a phrase that occurs :math:`t` times as :math:`1 + \ln t`.
 
     Attributes
@@ -196,6 +228,7 @@ class KeyPhraseVectorizer(_TermVectorizer):
     weights_ : array of shape (n_phrases,)
         The idf times the power of the divergence.
     classes_ : array of shape (n_classes,)
+        The labels, sorted.
     rates_ : array of shape (n_classes, n_phrases)
         The share of each class's documents that have the phrase.
 

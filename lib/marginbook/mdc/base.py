@@ -76,7 +76,17 @@ class MultiDimensionalClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         return classes[0] if len(classes) == 1 else classes
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The Hamming score: the mean share of a row's known labels that are predicted rightly."""
+        """The Hamming score: the mean share of a row's known labels that are predicted rightly.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n, d)
+            The rows, as numbers. For words and gaps, put `table_encoder` first.
+        y : array or DataFrame of shape (n, q) or (n,)
+            A label of any type for each row and dimension.
+        sample_weight : array of shape (n,), default=None
+            Each row's weight, 0 or more: a row with more counts for more. None is 1 for every row.
+        """
         return SCORERS["hamming_score"](self, X, y, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
@@ -112,6 +122,15 @@ class PairClassifier(MultiDimensionalClassifier):
         A row's weight multiplies its hinge losses: 0 leaves it out, and 2 counts it twice. A
         missing label (NaN, None or ``pd.NA``) leaves the row out of that dimension's pairs alone.
         A fit that fails or is interrupted leaves the model as it was.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n, d)
+            The rows, as numbers. For words and gaps, put `table_encoder` first.
+        y : array or DataFrame of shape (n, q) or (n,)
+            A label of any type for each row and dimension.
+        sample_weight : array of shape (n,), default=None
+            Each row's weight, 0 or more: a row with more counts for more. None is 1 for every row.
         """
         self._check_parameters()
         # Threads slow the many small products down, and would change the last digits.
@@ -125,7 +144,13 @@ class PairClassifier(MultiDimensionalClassifier):
         raise NotImplementedError
 
     def predict(self, X: Any) -> np.ndarray:
-        """The predicted labels, as an array with the columns of y."""
+        """The predicted labels, as an array with the columns of y.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n, d)
+            The rows, as numbers. For words and gaps, put `table_encoder` first.
+        """
         margins = self.margins(X)
         return self._labels.decode(vote(self._labels, margins))
 

@@ -27,7 +27,15 @@ class _Baseline(MultiDimensionalClassifier):
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from X (n × d, dense or sparse) and labels y of any type (n × q, or n)."""
+        """Learn from X (n × d, dense or sparse) and labels y of any type (n × q, or n).
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n, d)
+            The rows, as numbers. For words and gaps, put `table_encoder` first.
+        y : array or DataFrame of shape (n, q) or (n,)
+            A label of any type for each row and dimension.
+        """
         if self.estimator is not None and not (
             isinstance(self.estimator, BaseEstimator)
             and get_tags(self.estimator).estimator_type == "classifier"
@@ -42,7 +50,13 @@ class _Baseline(MultiDimensionalClassifier):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The most voted label in each dimension. A tie goes to the commoner class in training."""
+        """The most voted label in each dimension. A tie goes to the commoner class in training.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n, d)
+            The rows, as numbers. For words and gaps, put `table_encoder` first.
+        """
         rows = self._check(X, reset=False)
         ballots = np.array([member.predict(rows) for member in self._members])
         winners = []
@@ -64,7 +78,7 @@ class BinaryRelevance(_Baseline):
 
     Parameters
     ----------
-    estimator : classifier, optional
+    estimator : classifier, default=None
         The base classifier. The default is a one-vs-one linear SVM of cost 1.
 
     Attributes
@@ -135,16 +149,17 @@ class EnsembleChains(_Ensemble):
 
     Parameters
     ----------
-    estimator : classifier, optional
+    estimator : classifier, default=None
         The base classifier. The default is a one-vs-one linear SVM of cost 1.
     n_estimators : int, default=10
-        The number of members.
+        The number of members, at least 1. More give a steadier vote, and take longer.
     max_samples : float, default=0.67
-        The share of the rows that each member draws, without replacement.
-    random_state : int or RandomState, optional
+        The share of the rows that each member draws, without replacement: above 0, and at most 1.
+        More makes the members stronger, and more alike.
+    random_state : int or RandomState, default=None
         Seeds the rows, the orders and the base classifiers.
-    n_jobs : int, optional
-        How many members joblib fits at once.
+    n_jobs : int or None, default=None
+        How many members joblib fits at once. None is one, and -1 is every core.
 
     Attributes
     ----------

@@ -27,7 +27,8 @@ def table_encoder(max_levels: int = 100) -> ColumnTransformer:
     Parameters
     ----------
     max_levels : int, default=100
-        The most columns that one nominal column may become. Its rarest levels share the last.
+        The most columns that one nominal column may become, at least 2. Its rarest levels share the
+        last, so more keeps more of them apart.
 
     Examples
     --------

@@ -59,21 +59,24 @@ class M3MDC(PairClassifier):
     solver : {"auto", "alternating"}, default="auto"
         The algorithm. "auto" is ADMM, which finds the global optimum. "alternating" is the poster's
         method, which can stall above it: `duality_gap_` bounds by how much.
-    tol : float, default=1e-4
-        The relative duality gap at which to stop. "alternating" also stops when a round lowers
-        the objective by less than this share.
+    tol : float, default=0.0001
+        The relative duality gap at which to stop, from 0 to below 1. More stops sooner, further
+        from the optimum. "alternating" also stops when a round lowers the objective by less than
+        this share.
     gamma : float or "scale", default="scale"
-        The γ of ``exp(-γ ‖x - x'‖²)``, ``exp(-γ ‖x - x'‖₁)`` or ``(γ x·x' + coef0) ** degree``.
-        "scale" is 1 over the mean of ‖x − x̄‖², of ‖x − x̄‖₁ or of ‖x‖², in that order.
+        The γ, above 0, of ``exp(-γ ‖x - x'‖²)``, ``exp(-γ ‖x - x'‖₁)`` or ``(γ x·x' + coef0) **
+        degree``. More lets the boundaries bend more sharply. "scale" is 1 over the mean of ‖x −
+        x̄‖², of ‖x − x̄‖₁ or of ‖x‖², in that order.
     degree : int, default=3
-        The degree of the "poly" kernel, at least 1.
+        The degree of the "poly" kernel, at least 1. More lets the boundaries bend more.
     coef0 : float, default=1.0
         The constant of the "poly" kernel, at least 0. More favours the terms of low degree.
     n_components : int, default=1000
-        The most training rows on which a kernel's features are built. With more rows, a random
-        subset gives Nyström's approximation. More is exacter and slower.
+        The most training rows on which a kernel's features are built, from 1 to 10,000. With more
+        rows, a random subset gives Nyström's approximation. More is exacter and slower.
     max_iter : int, default=200
-        The most rounds. Running out of them gives a ``ConvergenceWarning``.
+        The most rounds, at least 1. More lets a hard problem reach `tol`. Running out of them gives
+        a ``ConvergenceWarning``.
     warm_start : bool, default=False
         Start from the last solution, if it has the shape of the new one.
     verbose : bool, default=False
@@ -165,7 +168,13 @@ class M3MDC(PairClassifier):
         self.scale = scale
 
     def margins(self, X: Any) -> np.ndarray:
-        """w·x + b for each row and pair, shape (n, m). Positive favours the pair's +1 class."""
+        """w·x + b for each row and pair, shape (n, m). Positive favours the pair's +1 class.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n, d)
+            The rows, as numbers. For words and gaps, put `table_encoder` first.
+        """
         X = self._check(X, reset=False)
         return (self.feature_map_(X) if self.feature_map_ else X) @ self.coef_.T + self.intercept_
 

@@ -25,9 +25,9 @@ def hamming_score(
     Parameters
     ----------
     Y_true, Y_pred : array-like of shape (n, q) or (n,)
-        Labels of any type. Rows are matched by position. So are columns, unless both are
-        DataFrames with the same column names. In `Y_true`, NaN, None or ``pd.NA`` is unknown.
-    sample_weight : array-like of shape (n,), optional
+        Labels of any type. Rows are matched by position. So are columns, unless both are DataFrames
+        with the same column names. In `Y_true`, NaN, None or ``pd.NA`` is unknown.
+    sample_weight : array-like of shape (n,), default=None
         The weight of each row.
 
     Examples
@@ -44,7 +44,12 @@ def exact_match(
 ) -> float:
     r"""The share of rows with every known label right: the mean of :math:`[r_i = q_i]`.
 
-    The parameters are those of `hamming_score`.
+    Parameters
+    ----------
+    Y_true, Y_pred : array-like of shape (n, q) or (n,)
+        The true labels and the predicted, matched as for `hamming_score`.
+    sample_weight : array of shape (n,), default=None
+        Each row's weight, 0 or more: a row with more counts for more. None is 1 for every row.
 
     Examples
     --------
@@ -60,7 +65,14 @@ def sub_exact_match(
 ) -> float:
     r"""The share of rows with at most one label wrong: the mean of :math:`[r_i \ge q_i - 1]`.
 
-    The parameters are those of `hamming_score`. A row with one known label always scores 1.
+    A row with one known label always scores 1.
+
+    Parameters
+    ----------
+    Y_true, Y_pred : array-like of shape (n, q) or (n,)
+        The true labels and the predicted, matched as for `hamming_score`.
+    sample_weight : array of shape (n,), default=None
+        Each row's weight, 0 or more: a row with more counts for more. None is 1 for every row.
 
     Examples
     --------

@@ -127,8 +127,10 @@ def one_vs_one_tasks(X: Any, Y: Any) -> list[tuple[Any, np.ndarray]]:
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n, d)
-    Y : array-like of shape (n, q) or (n,)
+    X : array, DataFrame or sparse matrix of shape (n, d)
+        The rows, as numbers. For words and gaps, put `table_encoder` first.
+    Y : array or DataFrame of shape (n, q) or (n,)
+        A label of any type for each row and dimension.
 
     Returns
     -------

@@ -42,22 +42,26 @@ class M3MDCCV(PairClassifier):
     Parameters
     ----------
     kernels : sequence of {"linear", "laplacian", "rbf"}, default=("linear", "laplacian")
-        The kernels to try.
+        The kernels to try. Each but the linear is tried at every width, so more take longer.
     widths : sequence of float, default=(2, 1, 0.5)
         The widths to try for each non-linear kernel, all positive. A greater width gives a smoother
         boundary.
     costs : sequence of float, default=(0.2, 1, 5, 25)
         The costs to try, all positive. A higher cost fits the training rows more closely.
     coupling : float, default=0.5
-        The share of the penalty that couples the pairs, below 1. At 0 they are independent SVMs.
+        The share of the penalty that couples the pairs, from 0 to below 0.999. More makes them
+        share fewer directions. At 0 they are independent SVMs.
     cv : int, splitter or iterable of (train, test), default=3
-        The inner folds. A number gives that many shuffled folds.
+        The inner folds. A number, at least 2, gives that many shuffled folds. More choose more
+        surely, and take longer.
     scoring : {"hamming_score", "exact_match", "sub_exact_match"}, default="hamming_score"
         The metric whose mean over the inner folds is maximised.
-    tol : float, default=1e-3
-        The relative duality gap at which the final fit stops. The inner fits stop at 0.01.
+    tol : float, default=0.001
+        The relative duality gap at which the final fit stops, from 0 to below 1. More stops sooner.
+        The inner fits stop at 0.01.
     n_components : int, default=2000
-        The most training rows on which a kernel's features are built, as for `M3MDC`.
+        The most training rows on which a kernel's features are built, from 1 to 10,000. More is
+        exacter and slower.
     class_weight : list, dict, "balanced" or None, default=None
         The factors of each class's hinge losses, as for `M3MDC`.
     random_state : int, RandomState or None, default=0
@@ -115,7 +119,13 @@ class M3MDCCV(PairClassifier):
         self.scale = scale
 
     def margins(self, X: Any) -> np.ndarray:
-        """w·x + b of `best_estimator_` for each row and pair, shape (n, m)."""
+        """w·x + b of `best_estimator_` for each row and pair, shape (n, m).
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n, d)
+            The rows, as numbers. For words and gaps, put `table_encoder` first.
+        """
         X = self._check(X, reset=False)
         return self.best_estimator_.margins(X)
 

@@ -99,6 +99,15 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         """Learn from scratch, in `n_epochs` passes over dense or sparse rows.
 
         A row's weight multiplies its hinge loss, and so C. A row of weight 0 is left out.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, d)
+            The rows, with their views side by side. Values are finite.
+        y : array of shape (n,)
+            Each row's label, of any type.
+        sample_weight : array of shape (n,), default=None
+            From 0 to 1e15: more lets a row cause a larger step. None is 1 for every row.
         """
         with restored_on_failure(self):
             X = check_matrix(self, X, reset=True)
@@ -142,7 +151,17 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Go on learning, in one pass over the rows in the order given.
 
-        On the first call, `classes` lists every label to come. It defaults to those in `y`.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, d)
+            The rows, with their views side by side. Values are finite.
+        y : array of shape (n,)
+            Each row's label, of any type.
+        classes : array, default=None
+            Every label to come, on the first call. None means those in `y`.
+        sample_weight : array of shape (n,), default=None
+            From 0 to 1e15: more lets a row cause a larger step. None is 1 for every row.
         """
         if self._learned_one_row(X, y, classes, sample_weight):
             return self
@@ -364,7 +383,13 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         return pd.concat([pd.DataFrame(labels), frame], axis=1)
 
     def scaled_weights(self, columns: ArrayLike) -> np.ndarray:
-        """What a unit in each of these columns adds to each score: weight × η × any trust."""
+        """What a unit in each of these columns adds to each score: weight × η × any trust.
+
+        Parameters
+        ----------
+        columns : array of int
+            Column numbers of X.
+        """
         check_is_fitted(self)
         views = np.searchsorted(self._model.bounds, columns, side="right") - 1
         return self._votes()[views, None] * self._model.mean_weights(np.asarray(columns))
@@ -374,6 +399,11 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
 
         With `adapt`, each term is multiplied by its view's trust. To predict without a view,
         leave its columns at zero.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, d)
+            The rows, with their views side by side. Values are finite.
         """
         check_is_fitted(self)
         return self._scores(*used_columns(check_entries(check_matrix(self, X, reset=False))))
@@ -384,7 +414,13 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class with the highest score. A binary score of exactly 0 gives ``classes_[0]``."""
+        """The class with the highest score. A binary score of exactly 0 gives ``classes_[0]``.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, d)
+            The rows, with their views side by side. Values are finite.
+        """
         return self._best_classes(self.decision_function(X))
 
     def _best_classes(self, scores: np.ndarray) -> np.ndarray:

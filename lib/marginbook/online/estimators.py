@@ -32,32 +32,39 @@ class PassiveAggressive(OnlineClassifier):
 
     Parameters
     ----------
-    C : float
+    C : float, default=1.0
         Aggressiveness, above 0: the price of the hinge loss that is left after a step. A larger C
         allows larger steps, which learn sooner and suffer more from wrong labels.
-    variant : {"pa1", "pa2", "pa"}
+    variant : {"pa1", "pa2", "pa"}, default="pa1"
         The step to take: PA-I, PA-II, or plain PA, which ignores C.
-    n_epochs : int
-        The number of passes that `fit` makes.
-    shuffle : bool
+    n_epochs : int, default=1
+        The number of passes that `fit` makes, at least 1. More fit the training rows more closely.
+    shuffle : bool, default=True
         Whether `fit` shuffles the rows for each pass. `partial_fit` never does.
-    random_state : int, RandomState or None
-        Seeds the shuffling.
-    average : bool
+    random_state : int, RandomState or None, default=None
+        Seeds the shuffling. None gives another order each time.
+    average : bool, default=False
         Predict with the mean of the weights over all rounds. This is usually more accurate.
-    fit_intercept : bool
+    fit_intercept : bool, default=False
         Give each view a constant feature of 1, which counts in its norm.
-    trace : bool
+    trace : bool, default=False
         Record every round in `trace_`, which then grows with the stream.
-    class_weight : dict, "balanced" or None
-        Multiplies the hinge loss of each class's rows, as `sample_weight` does for single rows.
-        "balanced" gives the classes equal total weights, and serves `fit` only.
+    class_weight : dict, "balanced" or None, default=None
+        A number, 0 or more, that multiplies the hinge loss of each class's rows. "balanced" gives
+        the classes equal total weights, and serves `fit` only. None is 1 for all.
 
     Examples
     --------
     >>> model = PassiveAggressive().partial_fit([[3, 4]], [1], classes=[-1, 1])
     >>> model.coef_
     array([[0.12, 0.16]])
+
+    Attributes
+    ----------
+    classes_ : array
+        The labels, sorted.
+    n_features_in_ : int
+        The number of columns of X.
     """
 
     _round_parameters = attrgetter("variant", *_SHARED)
@@ -98,26 +105,42 @@ class TwoViewPA(OnlineClassifier):
 
     and then, if `zeta` is given, moves η by one gradient step. With more than two classes, the
     margin is the true class's lead over its strongest rival. A view that is all zeros is absent,
-    and that round has no agreement term. The keyword-only parameters are those of
-    `PassiveAggressive`.
+    and that round has no agreement term.
 
     Parameters
     ----------
-    split : int
-        The number of columns of view A. It must be given, here or by `set_params`, before fitting.
-    C : float
+    split : int, default=None
+        The number of columns of view A, from 1 to d − 1. It must be given, here or by `set_params`,
+        before fitting.
+    C : float, default=1.0
         The price of a unit of hinge loss, above 0. A larger C allows larger steps.
-    gamma : float
+    gamma : float, default=0.1
         The price of a unit of disagreement, 0 or more. A larger γ draws the two views' margins
         together. At 0 the step is PA-I on the weighted concatenation.
-    eta : float
-        View A's weight at the start, between 0 and 1. Once it adapts, it stays within
-        [0.01, 0.99].
-    zeta : float or None
+    eta : float, default=0.5
+        View A's weight at the start, between 0 and 1. More gives view A more say, and makes it
+        learn faster. Once it adapts, it stays within [0.01, 0.99].
+    zeta : float or None, default=None
         None holds η fixed. A number above 0 turns the paper's rule on: η then moves in gradient
         steps of size 1/ζ, towards the view whose weights move most. A larger ζ slows it.
-    rule : {"exact", "clipped", "printed"}
+    rule : {"exact", "clipped", "printed"}, default="exact"
         How a round is solved; see `two_view_step`. Only "exact" finds the optimum.
+    n_epochs : int, default=1
+        The number of passes that `fit` makes, at least 1. More fit the training rows more closely.
+    shuffle : bool, default=True
+        Whether `fit` shuffles the rows for each pass. `partial_fit` never does.
+    random_state : int, RandomState or None, default=None
+        Seeds the shuffling. None gives another order each time.
+    average : bool, default=False
+        Predict with the mean of the weights over all rounds. This is usually more accurate, and
+        doubles the model's memory.
+    fit_intercept : bool, default=False
+        Give each view a constant feature of 1, which counts in its norm.
+    trace : bool, default=False
+        Record every round in `trace_`, which then grows with the stream.
+    class_weight : dict, "balanced" or None, default=None
+        A number, 0 or more, that multiplies the hinge loss of each class's rows. "balanced" gives
+        the classes equal total weights, and serves `fit` only. None is 1 for all.
 
     Examples
     --------
@@ -126,6 +149,13 @@ class TwoViewPA(OnlineClassifier):
     array([[1. , 0.5]])
     >>> model.predict([[0, -1], [3, 0]]).tolist()
     ['ham', 'spam']
+
+    Attributes
+    ----------
+    classes_ : array
+        The labels, sorted.
+    n_features_in_ : int
+        The number of columns of X.
     """
 
     _round_parameters = attrgetter("split", "gamma", "eta", "zeta", "rule", *_SHARED)
@@ -175,7 +205,8 @@ class GrowingTwoViewPA(TwoViewPA):
 
     It uses the many-class step from the start, so `decision_function` has a column for each
     class even when there are two. A lone class has a spare column for its rival, which the
-    second class takes over. Later classes start from zero.
+    second class takes over. Later classes start from zero. Its parameters and attributes are
+    those of `TwoViewPA`.
 
     Examples
     --------
@@ -237,8 +268,7 @@ class MultiViewPA(OnlineClassifier):
         minimise ½ Σᵥ ‖Δwᵥ‖² + γ Σᵥ abs(uᵥ − median(u)) + C max(0, 1 − Σᵥ uᵥ)
 
     exactly, and then, if `zeta` is given, moves η by one projected gradient step. A view that is
-    all zeros is absent, and takes no part in the median. With two views this is `TwoViewPA`. The
-    remaining parameters are those of `PassiveAggressive`.
+    all zeros is absent, and takes no part in the median. With two views this is `TwoViewPA`.
 
     With `adapt`, η stays fixed and the model scores by Σᵥ aᵥ ηᵥ wᵥ·xᵥ. Before it learns
     from a row, the trust a takes an AdaGrad step down the log loss of the softmax of those scores.
@@ -246,16 +276,38 @@ class MultiViewPA(OnlineClassifier):
 
     Parameters
     ----------
-    view_sizes : sequence of int
+    view_sizes : sequence of int, default=None
         The number of columns of each view, from left to right. It must be given before fitting.
-    C, gamma : float
-        The prices of a unit of hinge loss and of disagreement, as for `TwoViewPA`.
-    eta : sequence of float or None
-        The views' weights at the start: positive, with sum 1. None means equal. Once they adapt,
-        each stays above 0.02 divided by the number of views.
-    zeta : float or None
-        As for `TwoViewPA`. None holds η fixed, and so does `adapt`.
-    adapt : bool
+    C : float, default=1.0
+        The price of a unit of hinge loss, above 0. A larger C allows larger steps, which learn
+        sooner and suffer more from wrong labels.
+    gamma : float, default=0.1
+        The price of a unit of disagreement, 0 or more. A larger γ draws the views' margins
+        together. At 0 the step is PA-I on the weighted concatenation.
+    eta : sequence of float or None, default=None
+        The views' weights at the start: positive, with sum 1. A view with more has more say, and
+        learns faster. None means equal. Once they adapt, each stays above 0.02 divided by the
+        number of views.
+    zeta : float or None, default=None
+        None holds η fixed, and so does `adapt`. A number above 0 moves η in gradient steps of size
+        1/ζ, so a larger ζ slows it.
+    n_epochs : int, default=1
+        The number of passes that `fit` makes, at least 1. More fit the training rows more closely.
+    shuffle : bool, default=True
+        Whether `fit` shuffles the rows for each pass. `partial_fit` never does.
+    random_state : int, RandomState or None, default=None
+        Seeds the shuffling. None gives another order each time.
+    average : bool, default=False
+        Predict with the mean of the weights over all rounds. This is usually more accurate, and
+        doubles the model's memory.
+    fit_intercept : bool, default=False
+        Give each view a constant feature of 1, which counts in its norm.
+    trace : bool, default=False
+        Record every round in `trace_`, which then grows with the stream.
+    class_weight : dict, "balanced" or None, default=None
+        A number, 0 or more, that multiplies the hinge loss of each class's rows. "balanced" gives
+        the classes equal total weights, and serves `fit` only. None is 1 for all.
+    adapt : bool, default=False
         Learn how far to trust each view, and give `predict_proba`. `fit` learns the trust in its
         first pass alone, since later passes score rows that it has learned. The model keeps up to
         5,000 of its rows, to calibrate the probabilities by.
@@ -270,6 +322,13 @@ class MultiViewPA(OnlineClassifier):
     >>> first, second = MultiViewPA([1, 1], adapt=True).partial_fit(X, y).trust_
     >>> bool(first > second)
     True
+
+    Attributes
+    ----------
+    classes_ : array
+        The labels, sorted.
+    n_features_in_ : int
+        The number of columns of X.
     """
 
     _round_parameters = attrgetter("view_sizes", "gamma", "eta", "zeta", "adapt", *_SHARED)
@@ -299,7 +358,17 @@ class MultiViewPA(OnlineClassifier):
         )
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from scratch, as `PassiveAggressive.fit` does. With `adapt`, also calibrate."""
+        """Learn from scratch, as `PassiveAggressive.fit` does. With `adapt`, also calibrate.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, d)
+            The rows, with their views side by side. Values are finite.
+        y : array of shape (n,)
+            Each row's label, of any type.
+        sample_weight : array of shape (n,), default=None
+            From 0 to 1e15: more lets a row cause a larger step. None is 1 for every row.
+        """
         with restored_on_failure(self):
             super().fit(X, y, sample_weight)
             self._calibrator = Calibrator()
@@ -314,7 +383,19 @@ class MultiViewPA(OnlineClassifier):
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Go on learning, as `PassiveAggressive.partial_fit` does. With `adapt`, also calibrate."""
+        """Go on learning, as `PassiveAggressive.partial_fit` does. With `adapt`, also calibrate.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, d)
+            The rows, with their views side by side. Values are finite.
+        y : array of shape (n,)
+            Each row's label, of any type.
+        classes : array, default=None
+            Every label to come, on the first call. None means those in `y`.
+        sample_weight : array of shape (n,), default=None
+            From 0 to 1e15: more lets a row cause a larger step. None is 1 for every row.
+        """
         super().partial_fit(X, y, classes, sample_weight)
         if self.adapt:
             self._calibrator = self._calibrator.after(self, X, y, sample_weight, is_fit=False)
@@ -375,6 +456,11 @@ class MultiViewPA(OnlineClassifier):
 
         It says how often such a lead was right in a cross-validation. After a long stream of
         distinct rows, learned in their own order, it is the softmax of `decision_function`.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, d)
+            The rows, with their views side by side. Values are finite.
         """
         scores = class_scores(self, X)
         if not hasattr(self, "trust_"):

@@ -25,11 +25,15 @@ def two_view_step(
     u, v : float
         The views' weighted margins, η y wᴬ·xᴬ and (1 − η) y wᴮ·xᴮ.
     p, q : float
-        Their weighted squared norms, η²‖xᴬ‖² and (1 − η)²‖xᴮ‖². If one is zero, that view is
-        absent and the agreement term is dropped.
-    C, gamma : float
-        The price of a unit of hinge loss, and of disagreement.
-    rule : {"exact", "clipped", "printed"}
+        Their weighted squared norms, η²‖xᴬ‖² and (1 − η)²‖xᴮ‖². If one is zero, that view is absent
+        and the agreement term is dropped.
+    C : float
+        The price of a unit of hinge loss, above 0. A larger C allows larger steps, which learn
+        sooner and suffer more from wrong labels.
+    gamma : float
+        The price of a unit of disagreement, 0 or more. A larger γ draws the views' margins
+        together. At 0 the step is PA-I on the weighted concatenation.
+    rule : {"exact", "clipped", "printed"}, default="exact"
         The optimum of the paper's problem (6); its Proposition 1 with the multipliers kept from
         going below 0, as its appendix states; or Proposition 1 to the letter.
 
@@ -55,6 +59,17 @@ def multi_view_step(u: ArrayLike, p: ArrayLike, C: float, gamma: float) -> tuple
     View v then moves by ηᵥ(τ − δᵥ) y xᵥ. `u` and `p` hold each view's weighted margin and
     weighted squared norm, as in `two_view_step`.
 
+    Parameters
+    ----------
+    u, p : array of shape (views,)
+        Each view's weighted margin, and its weighted squared norm, which is 0 or more.
+    C : float
+        The price of a unit of hinge loss, above 0. A larger C allows larger steps, which learn
+        sooner and suffer more from wrong labels.
+    gamma : float
+        The price of a unit of disagreement, 0 or more. A larger γ draws the views' margins
+        together. At 0 the step is PA-I on the weighted concatenation.
+
     Examples
     --------
     >>> tau, delta = multi_view_step([0, 0], [1 / 4, 1], C=10, gamma=1)
@@ -76,6 +91,17 @@ def confidence_step(
 
     The tag's score is w·x − 1, and `y` is +1 if the row has the tag and −1 if not. The sums are in
     single precision, as they are in the model.
+
+    Parameters
+    ----------
+    w, variances : array of shape (d,)
+        The weights, and their positive variances. A weight with more variance moves further.
+    x : array of shape (d,)
+        The row.
+    y : {+1, −1}
+        Whether the row has the tag.
+    r : float
+        The regularisation, above 0. A larger r takes a smaller step.
 
     Examples
     --------

@@ -44,32 +44,48 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
 
     Parameters
     ----------
-    C, gamma, eta, zeta, average
-        As for `TwoViewPA`. View A is the prose. By default η is fixed and agreement is off: over
-        many topics an adaptive η drifts to the prose, and the formulas' help is lost.
-    n_epochs : int
-        The number of shuffled passes that `fit` makes.
-    random_state : int, RandomState or None
-        Seeds the shuffling.
-    kinds : list of str
-        The kinds of math feature, from ``mathtext.ALL_KINDS``. The default leaves out LaTeX
-        tokens, which would double the features and make `explain` harder to read.
-    n_features : int
-        The number of hashed columns of each view, up to 2²⁶. With more, fewer terms share a
-        column, and the model is larger.
-    n_jobs : int or None
+    C : float, default=2.0
+        The price of a unit of hinge loss, above 0. A larger C allows larger steps, which learn
+        sooner and suffer more from wrong labels.
+    gamma : float, default=0.0
+        The price of a unit of disagreement, 0 or more. A larger γ draws the margins of the prose
+        and the formulas together.
+    eta : float, default=0.6
+        The weight of the prose, between 0 and 1. Each document's prose is scaled to the length η
+        and its formulas to 1 − η, so more gives the prose more say.
+    zeta : float or None, default=None
+        None holds η fixed. A number above 0 moves η in gradient steps of size 1/ζ. Over many topics
+        it then drifts to the prose, and the formulas' help is lost. A larger ζ slows that.
+    average : bool, default=True
+        Predict with the mean of the weights over all rounds, which is usually more accurate.
+    n_epochs : int, default=5
+        The number of shuffled passes that `fit` makes, at least 1. More fit the training documents
+        more closely.
+    random_state : int, RandomState or None, default=0
+        Seeds the shuffling. None gives another order each time.
+    kinds : list of str, default=RICH_KINDS
+        The kinds of math feature, from ``mathtext.ALL_KINDS``. The default leaves out LaTeX tokens,
+        which would double the features and make `explain` harder to read.
+    n_features : int, default=2**18
+        The number of hashed columns of each view, up to 2²⁶. With more, fewer terms share a column,
+        and the model is larger.
+    n_jobs : int or None, default=None
         The number of joblib workers that parse the documents. None is one, and -1 is every core.
-    class_weight : dict, "balanced" or None
-        As for `PassiveAggressive`. A dict may name topics that are still to come.
-    memory : int
-        The most documents whose hashed counts and labels are kept, in at most 4 kB each, so that
-        `partial_fit` can rehearse the past beside a batch that is unlike it. With 0 it keeps
-        none, and makes one pass over each batch in the order given.
+    class_weight : dict, "balanced" or None, default=None
+        A number, 0 or more, that multiplies the hinge loss of each topic's documents. A dict may
+        name topics that are still to come. "balanced" gives the topics equal total weights, and
+        serves `fit` only. None is 1 for all.
+    memory : int, default=20000
+        The most documents, 0 or more, whose hashed counts and labels are kept, in at most 4 kB
+        each. `partial_fit` rehearses them beside a batch that is unlike the past, so with more it
+        forgets less. With 0 it makes one pass over each batch in the order given.
 
     Attributes
     ----------
     classes_ : array
         The topics met so far, sorted.
+    n_documents_ : int
+        The number of documents learned.
     learner_ : GrowingTwoViewPA
         The model over the columns that `features` gives.
 
@@ -111,6 +127,15 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
         """Learn from scratch.
 
         A document's weight multiplies its hinge loss. It counts once in the idf, unless it is 0.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        y : array of shape (n,)
+            Each document's topic, of any type.
+        sample_weight : array of shape (n,), default=None
+            From 0 to 1e15: a document with more counts for more. None is 1 for every document.
         """
         return self._learn(X, y, None, sample_weight, is_stream=False)
 
@@ -124,6 +149,17 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
         """Go on learning, from any mix of topics. The idf takes these documents in first.
 
         A topic that the model has not met is added, so `classes` is never needed.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        y : array of shape (n,)
+            Each document's topic, of any type.
+        classes : array, default=None
+            Labels that are still to come. It is never needed.
+        sample_weight : array of shape (n,), default=None
+            From 0 to 1e15: a document with more counts for more. None is 1 for every document.
         """
         check_streamable(self.class_weight)
         return self._learn(X, y, classes, sample_weight, is_stream=True)
@@ -179,22 +215,53 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
         """Each document's probability of each topic. With no known word or formula, all are equal.
 
         They say how often such a lead was right on documents that were not yet learned.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
         """
         _, chances, is_known = self._judge(X)
         return np.where(is_known[:, None], chances, 1 / len(self.classes_))
 
     def decision_function(self, X: Any, view: str | None = None) -> np.ndarray:
-        """A score for each topic. With two topics, as in scikit-learn, the second one's lead."""
+        """A score for each topic. With two topics, as in scikit-learn, the second one's lead.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        view : {"prose", "math"} or None, default=None
+            The one view to use. None uses both.
+        """
         scores = self._scores(X, view)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def top_k(self, X: Any, k: int = 3, view: str | None = None) -> np.ndarray:
-        """Each document's `k` best topics, best first; all of them, if there are fewer."""
+        """Each document's `k` best topics, best first; all of them, if there are fewer.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        k : int, default=3
+            How many to give, at least 1.
+        view : {"prose", "math"} or None, default=None
+            The one view to use. None uses both.
+        """
         ranking = np.argsort(-self._scores(X, view), axis=1, kind="stable")
         return self.classes_[ranking[:, : check_count("k", k)]]
 
     def predict(self, X: Any, view: str | None = None) -> np.ndarray:
-        """Each document's best topic. ``view="prose"`` or ``"math"`` uses that view alone."""
+        """Each document's best topic. ``view="prose"`` or ``"math"`` uses that view alone.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        view : {"prose", "math"} or None, default=None
+            The one view to use. None uses both.
+        """
         return self.top_k(X, 1, view)[:, 0]
 
     def explain(self, document: str, n: int | None = 10) -> pd.DataFrame:
@@ -202,6 +269,13 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
 
         ``weight`` is what each adds to the best topic's lead over the runner-up, and ``favours``
         names the topic that it speaks for. With ``n=None`` the weights add up to that lead.
+
+        Parameters
+        ----------
+        document : str
+            One document.
+        n : int or None, default=10
+            How many rows to give, at least 1. None gives all.
         """
         if not isinstance(document, str):
             raise ValueError(f"explain takes one string, not {type(document).__name__}")

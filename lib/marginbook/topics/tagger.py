@@ -45,22 +45,35 @@ class MathTagger(TextLearner):
 
     Parameters
     ----------
-    r : float
+    r : float, default=0.5
         AROW's regularisation, above 0. A larger r takes smaller steps, and so suits noisier tags.
-    eta : float
-        The weight of the prose, between 0 and 1. Each document's prose is scaled to the length η,
-        and its formulas to 1 − η.
-    threshold : float or None
-        `predict` gives the tags of at least this probability, from 0 to 1. It can be changed
-        without refitting. None is 1/3, which suits a micro-F1 of two thirds; but after fewer than
-        2,000 documents, all of them tagged, the likeliest tag needs only 0.1.
-    n_epochs : int or None
-        The number of passes that `fit` makes. None is one for 10,000 documents or more, and for
-        fewer as many as make 10,000 rounds, up to five.
-    shuffle : bool
+    eta : float, default=0.6
+        The weight of the prose, between 0 and 1. Each document's prose is scaled to the length η
+        and its formulas to 1 − η, so more gives the prose more say.
+    threshold : float or None, default=None
+        `predict` gives the tags of at least this probability, from 0 to 1. A higher one gives fewer
+        and surer tags, and needs no refit. None is 1/3, which suits a micro-F1 of two thirds; but
+        after fewer than 2,000 documents, all of them tagged, the likeliest tag needs only 0.1.
+    n_epochs : int or None, default=None
+        The number of passes that `fit` makes, at least 1. More help on a small corpus. None is one
+        for 10,000 documents or more, and for fewer as many as make 10,000 rounds, up to five.
+    shuffle : bool, default=True
         Whether `fit` shuffles the documents.
-    random_state, kinds, n_features, n_jobs, memory
-        As for `MathTopicClassifier`. Each tag takes 16 bytes times `n_features`.
+    random_state : int, RandomState or None, default=0
+        Seeds the shuffling. None gives another order each time.
+    kinds : list of str, default=RICH_KINDS
+        The kinds of math feature, from ``mathtext.ALL_KINDS``. More kinds take longer to read. The
+        default leaves out LaTeX tokens, which would double the features and make `explain` harder
+        to read.
+    n_features : int, default=2**18
+        The number of hashed columns of each view, from 1 to 2²⁶. With more, fewer terms share a
+        column. Each tag takes 16 bytes for each.
+    n_jobs : int or None, default=None
+        The number of joblib workers that parse the documents. None is one, and -1 is every core.
+    memory : int, default=20000
+        The most documents, 0 or more, whose hashed counts and labels are kept, in at most 4 kB
+        each. `partial_fit` rehearses them beside a batch that is unlike the past, so with more it
+        forgets less. With 0 it makes one pass over each batch in the order given.
 
     Attributes
     ----------
@@ -108,6 +121,15 @@ class MathTagger(TextLearner):
 
         A document's weight multiplies its loss. It counts once in the idf and in the calibration,
         unless its weight is 0.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        y : list
+            A list of tags, or one label, for each document.
+        sample_weight : array of shape (n,), default=None
+            From 0 to 1e15: a document with more counts for more. None is 1 for every document.
         """
         return self._learn(X, y, None, sample_weight, is_stream=False)
 
@@ -118,7 +140,19 @@ class MathTagger(TextLearner):
         classes: Iterable | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Go on learning, from any mix of tags. New ones are added, so `classes` is not needed."""
+        """Go on learning, from any mix of tags. New ones are added, so `classes` is not needed.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        y : list
+            A list of tags, or one label, for each document.
+        classes : array, default=None
+            Labels that are still to come. It is never needed.
+        sample_weight : array of shape (n,), default=None
+            From 0 to 1e15: a document with more counts for more. None is 1 for every document.
+        """
         if hasattr(self, "classes_") and sp.issparse(self._weights):
             raise ValueError("a compact tagger only predicts; go on learning with the full one")
         return self._learn(X, y, classes, sample_weight, is_stream=True)
@@ -212,13 +246,24 @@ class MathTagger(TextLearner):
         return np.vstack(parts)[:, self._order].astype(float) + OFFSET
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Each document's score for each of the `classes_`. Without evidence it is −1."""
+        """Each document's score for each of the `classes_`. Without evidence it is −1.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        """
         return self._scores(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability that each document has each of the `classes_`. Rows need not sum to 1.
 
         A document with no known word or formula has zeros.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
         """
         _, chances, is_known = self._judge(X)
         return chances * is_known[:, None]
@@ -228,6 +273,11 @@ class MathTagger(TextLearner):
 
         A document with no known word or formula gets none. No document gets more tags than one had
         in training, so single labels stay single.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
         """
         scores, chances, is_known = self._judge(X)
         best = np.argsort(-scores, axis=1, kind="stable")[:, : self._most_tags]
@@ -238,12 +288,30 @@ class MathTagger(TextLearner):
         ]
 
     def top_k(self, X: Any, k: int = 5) -> np.ndarray:
-        """Each document's `k` likeliest tags, however unlikely; all of them, if there are fewer."""
+        """Each document's `k` likeliest tags, however unlikely; all of them, if there are fewer.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        k : int, default=5
+            How many to give, at least 1.
+        """
         ranking = np.argsort(-self.decision_function(X), axis=1, kind="stable")
         return self.classes_[ranking[:, : check_count("k", k)]]
 
     def score(self, X: Any, y: Iterable, sample_weight: ArrayLike | None = None) -> float:
-        """The micro-F1 of `predict`. A tag that the model has never met counts as missed."""
+        """The micro-F1 of `predict`. A tag that the model has never met counts as missed.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        y : list
+            A list of tags, or one label, for each document.
+        sample_weight : array of shape (n,), default=None
+            From 0 to 1e15: a document with more counts for more. None is 1 for every document.
+        """
         said = self.predict(X)
         pairs = zip(said, check_tags(y, len(said)), strict=True)
         sizes = [(2 * len({*ours} & {*true}), len(ours) + len(true)) for ours, true in pairs]
@@ -256,6 +324,13 @@ class MathTagger(TextLearner):
 
         A notebook shows the document with its words and subformulas shaded. The result is also a
         DataFrame of them, whose ``weight`` adds up to the tag's score plus 1.
+
+        Parameters
+        ----------
+        document : str
+            One document.
+        tag : str or int, default=None
+            One of the `classes_`. None is the likeliest.
         """
         if not isinstance(document, str):
             raise ValueError(f"explain takes one string, not {type(document).__name__}")
@@ -277,6 +352,12 @@ class MathTagger(TextLearner):
 
         It takes 8 bytes for each, and 16 times `n_features`: under 10 MB at the defaults. It has
         none of the remembered documents.
+
+        Parameters
+        ----------
+        n_weights : int, default=600000
+            How many weights to keep over all the tags, at least 1. More keep closer to the full
+            model.
         """
         check_is_fitted(self)
         small, scale = copy(self), self._seen_in**0.25  # a common term moves more scores

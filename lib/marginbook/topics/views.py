@@ -68,6 +68,11 @@ class TextEstimator(Upgradable, BaseEstimator):
 
         Nothing is fitted, so the counts can serve every fold. A matrix of counts is only checked.
         With other than the default `kinds`, a few empty columns at the end record which they were.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
         """
         width, kinds = self._width(), check_kinds(self.kinds)
         if sp.issparse(X):
@@ -85,6 +90,13 @@ class TextEstimator(Upgradable, BaseEstimator):
         """Weigh the counts by tf-idf, and scale each view to unit length.
 
         With ``view="prose"`` or ``"math"``, the other view is all zeros.
+
+        Parameters
+        ----------
+        X : list of str, or sparse matrix
+            Documents with LaTeX formulas, or the matrix that `count` makes of them.
+        view : {"prose", "math"} or None, default=None
+            The one view to use. None uses both.
         """
         check_is_fitted(self)
         self._check_columns()

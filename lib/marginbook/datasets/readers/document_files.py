@@ -37,9 +37,9 @@ def read_document(path: str | PathLike[str], *, encoding: str | None = None) -> 
     ----------
     path : str or path
         A local file of up to 10 MB. Its suffix gives the format.
-    encoding : str, optional
-        The name of the file's encoding. By default it is Unicode, Windows-1252, or the charset
-        that a page declares.
+    encoding : str, default=None
+        The name of the file's encoding. By default it is Unicode, Windows-1252, or the charset that
+        a page declares.
 
     Returns
     -------
@@ -77,11 +77,11 @@ def read_documents(
     ----------
     folder : str or path
         A local folder. Nothing outside it is read.
-    encoding : str, optional
+    encoding : str, default=None
         The name of the files' encoding. By default, each file's own is found.
-    errors : {"raise", "skip"}, default "raise"
-        What to do about files that cannot be read: raise one `ValueError` that names them all,
-        or name them in a warning and go on without them.
+    errors : {"raise", "skip"}, default="raise"
+        What to do about files that cannot be read: raise one `ValueError` that names them all, or
+        name them in a warning and go on without them.
 
     Returns
     -------

@@ -29,9 +29,9 @@ def read_mat(
     ----------
     path : str or path
         A local file.
-    features : str or list of str, optional
+    features : str or list of str, default=None
         The variable with the features, or one for each view. By default, one of the usual names.
-    labels : str, optional
+    labels : str, default=None
         The variable with the labels. By default, one of the usual names.
 
     Returns

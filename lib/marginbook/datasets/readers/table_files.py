@@ -58,17 +58,24 @@ def read_table(
     ----------
     path : str or path
         A local file.
-    header : bool, optional
-        True if the first row that is not blank or skipped names the columns; False if none does.
-    skip : list of int
+    header : bool or None, default=None
+        True if the first row that is not blank or skipped names the columns, and False if none
+        does. None looks for the header below any titles.
+    skip : list of int, default=()
         Lines to leave out, counted from 1 as in an editor (in a workbook, rows).
-    text : str or list of str
+    text : str or list of str, default=()
         Columns to keep as text, even if they look like numbers.
-    missing : str or list of str
+    missing : str or list of str, default=()
         Further values that mean a gap, in every column. An empty cell always does; ``NA``, ``?``
         and the like do only among numbers.
-    sep, decimal, encoding, sheet : str, optional
-        The separator (``" "`` for runs of blanks), the decimal mark, the encoding and the sheet.
+    sep : str or None, default=None
+        The separator: one character, or ``" "`` for runs of blanks. None finds it.
+    decimal : {".", ","} or None, default=None
+        The decimal mark. None finds it from the numbers.
+    encoding : str or None, default=None
+        The name of the encoding. None chooses between Unicode and Windows-1252.
+    sheet : str or None, default=None
+        The name of a workbook's sheet. None takes the only one with a table.
 
     Returns
     -------

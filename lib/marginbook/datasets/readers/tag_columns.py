@@ -26,7 +26,7 @@ def split_tags(column: Iterable[Any], *, sep: str | None = None) -> list[list[st
     column : Series or list
         Lists, or text in one of the forms ``a, b``, ``a;b``, ``a|b``, ``<a><b>``, or a list as
         JSON, Python, NumPy or R prints it.
-    sep : str, optional
+    sep : str, default=None
         What separates the tags. Needed if that is ``" "``, or if the column has several marks.
 
     Examples

@@ -19,6 +19,7 @@ class Node(NamedTuple):
         The leaf's text, the name of the operator or function, or the cause of the error. A call
         with an empty label applies its first child to the others, as in f(x).
     children : tuple of Node
+        The operands, in order. A leaf has none.
 
     Examples
     --------
