@@ -77,6 +77,12 @@ def keep_colons(app, what, name, member, options, lines):
         lines[0] = f": {lines[0]}"
 
 
+def keep_stars(app, what, name, member, options, lines):
+    """A star at the start of a default, as in a glob, would start an emphasis."""
+    lines[:] = [line.replace('default="*', r'default="\*') for line in lines]
+
+
 def setup(app):
     app.connect("autodoc-skip-member", skip_borrowed_methods)
     app.connect("autodoc-process-docstring", keep_colons, priority=400)
+    app.connect("autodoc-process-docstring", keep_stars, priority=400)

@@ -81,5 +81,5 @@ def fitted(kind):
 def test_every_listed_attribute_is_on_a_fitted_model(kind):
     listed, model = section(kind, "Attributes"), fitted(kind)
     properties = [name for name in dir(kind) if name.endswith("_") and name[0] != "_"]
-    assert listed and all(text.strip() for _, text in listed.values())
+    assert (listed or properties) and all(text.strip() for _, text in listed.values())
     assert [name for name in [*listed, *properties] if not hasattr(model, name)] == []

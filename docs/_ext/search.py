@@ -7,8 +7,12 @@ import json
 from pathlib import Path
 
 from bs4 import BeautifulSoup
+from pylatexenc.latex2text import LatexNodes2Text
 
-UNSEARCHED = ".headerlink, .downloads, .sliders, .tag_hide-cell, div.math, script, style"
+UNSEARCHED = (
+    ".headerlink, .downloads, .sliders, .tag_hide-cell, details:not(.hide), div.math, script, style"
+)
+PLAIN = LatexNodes2Text()
 passages = {}  # for each page, the address, the heading and the text of each of its parts
 
 
@@ -18,6 +22,8 @@ def gather(app, pagename, templatename, context, doctree):
     page, found = BeautifulSoup(context["body"], "lxml"), []
     for element in page.select(UNSEARCHED):
         element.extract()
+    for formula in page.select("span.math"):
+        formula.string = PLAIN.latex_to_text(formula.get_text())
     title = page.h1.get_text()
     for part in reversed(page.select("section[id], .exhibit, dl.py:has(> dt[id])")):  # inner first
         head = part.find(["h1", "h2", "h3", "h4", "h5", "dt"]).extract()

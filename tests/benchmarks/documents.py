@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from latex2mathml import commands, symbols_parser
-from pylatexenc.latex2text import LatexNodes2Text
+from pylatexenc.latexwalker import LatexWalker
 
 from marginbook.datasets import DataUnavailable, read_document, read_documents
 from marginbook.mathtext import split_document
@@ -17,6 +17,7 @@ from .measure import race, table, versus
 DEFINED = r"\\(?:[gex]?def|let|(?:re)?newcommand|providecommand|Declare\w+)\*?\s*\{?(\\[a-zA-Z@]+)"
 STANDARD = {*symbols_parser.SYMBOLS, *commands.FUNCTIONS, *map(str, vars(commands).values())}
 STANDARD |= {r"\emph", r"\small", r"\footnotesize", r"\ref", r"\qedhere", r"\nonumber", r"\notag"}
+STANDARD |= {r"\rm", r"\bf", r"\it", r"\sf", r"\tt", r"\cal"}
 
 
 def read_all(reader, paths):
@@ -24,7 +25,8 @@ def read_all(reader, paths):
 
 
 def by_pylatexenc(path):
-    return LatexNodes2Text(math_mode="verbatim").latex_to_text(path.read_text(errors="replace"))
+    """Only parse the file: pylatexenc's own conversion to text fails on some of these."""
+    return LatexWalker(path.read_text(errors="replace")).get_latex_nodes()
 
 
 def real_articles(quick):

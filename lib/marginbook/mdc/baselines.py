@@ -81,11 +81,6 @@ class BinaryRelevance(_Baseline):
     estimator : classifier, default=None
         The base classifier. The default is a one-vs-one linear SVM of cost 1.
 
-    Attributes
-    ----------
-    classes_ : list of arrays
-        Each dimension's classes; one array if there is one dimension.
-
     Examples
     --------
     >>> X, Y = [[0], [1], [4], [5]], [["slow", 3], ["slow", 3], ["fast", 4], ["fast", 4]]
@@ -163,8 +158,6 @@ class EnsembleChains(_Ensemble):
 
     Attributes
     ----------
-    classes_ : list of arrays
-        Each dimension's classes; one array if there is one dimension.
     groups_ : list
         For each member, its groups of dimensions in the order of its chain.
 

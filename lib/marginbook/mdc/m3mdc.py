@@ -100,8 +100,6 @@ class M3MDC(PairClassifier):
         Each pair's b.
     pairs_ : list of m tuples
         The dimension's number, the class labelled +1 and the class labelled −1.
-    classes_ : list of ndarray, or one ndarray if there is one dimension
-        Each dimension's classes, sorted.
     covariance_ : ndarray of shape (m, m)
         The best :math:`\mathbf C` for the hyperplanes.
     objective_ : float

@@ -79,8 +79,6 @@ class M3MDCCV(PairClassifier):
         The chosen model, fitted on all the rows. It has the weights, correlations and duality gap.
     cv_results_ : DataFrame
         Each setting, its ``mean_test_score``, and ``split0_test_score`` and so on.
-    classes_ : list of ndarray, or one ndarray if there is one dimension
-        Each dimension's classes, sorted.
 
     Examples
     --------
