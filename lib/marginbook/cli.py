@@ -1,6 +1,7 @@
 """The ``marginbook`` command: ``reproduce``, ``redraw``, ``handout``, ``mark`` and ``fetch``."""
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -85,6 +86,8 @@ def _run(options: argparse.Namespace) -> bool:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command. Returns 0 for success, 1 for failure and 130 if it was interrupted."""
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log may lack the letters of a student's name
+        sys.stdout.reconfigure(errors="replace")
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if options.command == "fetch":

@@ -103,6 +103,11 @@ def test_a_lecturer_s_notebook_must_be_named_on_another_machine(copy, tmp_path):
     assert found.loc["a.ipynb", ["passed", "of"]].tolist() == [3, 3]
 
 
+def test_a_notebook_with_no_check_has_no_mark(tmp_path):
+    found = marks(tmp_path, *notebooks.select(["0"]))
+    assert found[["passed", "of", "notebook"]].to_numpy().tolist() == [[0, 0, "00_start_here"]]
+
+
 def test_cells_that_have_lost_their_ids_are_still_placed(copy):
     given = merging.cells_of(notebooks.read(copy))
     edits = {BUILD: SIZE, ANSWER: HALF, CHECKS: LENIENT}

@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,7 +59,7 @@ def mark(handed_in: Sequence[Path], out: Path, keys: Sequence[str], timeout: flo
             work[name] = path, cells, _key_for(cells, metadata, candidates, bool(keys))
         except ValueError as error:
             rows[name] = {"passed": 0, "of": "", "notebook": "", "note": f"Not marked: {error}."}
-            print(f"{name!a}: {rows[name]['note']}")
+            print(f"{name!r}: {rows[name]['note']}")
     used = {key.path: key for *_, key in work.values()}
     for key in used.values():
         _fetch_data(key)
@@ -71,7 +71,7 @@ def mark(handed_in: Sequence[Path], out: Path, keys: Sequence[str], timeout: flo
         marks = pool.map(lambda name: _row(*work[name], timeout, stop), work)
         for name, row in zip(work, marks, strict=True):
             rows[name] = row
-            print(f"{name!a}: {row['passed']} of {row['of']}. {row['note']}", flush=True)
+            print(f"{name!r}: {row['passed']} of {row['of']}. {row['note']}", flush=True)
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
@@ -129,16 +129,10 @@ def _row(path: Path, cells: list[Cell], key: Key, timeout: float, stop: threadin
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             _copy_files([path.parent, *[key.path.parent] * bool(key.own)], Path(folder))
             with kernels.kernel(Path(folder), _variables(key, Path(folder)), stop) as run:
-                outcomes = list[tuple[Step, str]]()
-                for step in steps:
-                    code = step.code if step not in fatal else step.lends and step.lends + step.code
-                    outcome = run(code, timeout * (10 if step.kind == GIVEN else 1))
-                    outcomes.append((step, kernels.LOST if step in fatal else outcome))
-                    if outcome == kernels.LOST:
-                        break
-        if outcome != kernels.LOST:
+                outcomes = list(_outcomes(steps, fatal, run, timeout))
+        if not (crashed := {step for step, outcome in outcomes if outcome == kernels.LOST} - fatal):
             break
-        fatal.add(step)
+        fatal |= crashed
     passed = {step for step, outcome in outcomes if step.kind == CHECK and outcome == kernels.RAN}
     notes = {
         f"{step.name} {'failed' if step.kind == CHECK and 'raised' in outcome else outcome}": None
@@ -147,6 +141,23 @@ def _row(path: Path, cells: list[Cell], key: Key, timeout: float, stop: threadin
     }
     note = "; ".join([*notes, *["the rest was not run"] * (len(outcomes) < len(steps))])
     return {"passed": len(passed), "of": len(key.checks()), "notebook": key.path.stem, "note": note}
+
+
+def _outcomes(
+    steps: list[Step], fatal: set[Step], run: Callable[[str, float], str], timeout: float
+) -> Iterator[tuple[Step, str]]:
+    """What becomes of each step, up to one that loses the kernel.
+
+    The `fatal` steps are passed over. A check among them still lends the library's functions.
+    """
+    for step in steps:
+        if step in fatal:
+            run(step.withdrawn, timeout)
+            yield step, kernels.LOST
+            continue
+        yield step, (outcome := run(step.code, timeout * (10 if step.kind == GIVEN else 1)))
+        if outcome == kernels.LOST:
+            return
 
 
 def _copy_files(sources: list[Path], folder: Path) -> None:

@@ -28,7 +28,7 @@ class Step(NamedTuple):
     kind: str
     name: str
     code: str
-    lends: str = ""  # for a check, code that takes back the answers that it asks for
+    withdrawn: str = ""  # for a check, its code as it runs with no answer at all
 
 
 def cells_of(notebook: Any) -> list[Cell]:
@@ -62,8 +62,9 @@ def checks_in(cell: Cell) -> Iterator[Step]:
     for node in statements(cell.source) if cell.is_code else []:
         code.append(ast.unparse(node))
         if is_check(node):
-            lends = "".join(f"{parameter.arg} = ...\n" for parameter in node.args.args)
-            yield Step(CHECK, f"{node.name} (cell {cell.number})", "\n".join(code), lends)
+            blanks = [f"{parameter.arg} = ..." for parameter in node.args.args]
+            name = f"{node.name} (cell {cell.number})"
+            yield Step(CHECK, name, "\n".join(code), "\n".join(blanks + code))
             code.pop()
 
 
