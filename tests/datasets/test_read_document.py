@@ -82,6 +82,7 @@ TEX = [
     (r"\def\x{a} {\def\x{b} $\x$} $\x$ {\gdef\x{c}} $\x$", "$b$ $a$ $c$"),
     (r"\def\x{a} \begin{proof}\renewcommand\x{b}$\x$\end{proof} $\x$", "$b$ $a$"),
     (r"\AtBeginDocument{\def\x{a}} \begin{document}$\x$\end{document}", "$a$"),
+    (r"\def\x{a} \bgroup\def\x{b}\egroup $\def\x{c}\x$ $\x$", "$c$ $a$"),
     # Macros that define macros, look ahead, or have marks between their arguments.
     (
         r"""\def\each#1{\ifx\each#1\else\make{#1}\expandafter\each\fi}
@@ -104,6 +105,7 @@ TEX = [
     # What is beyond us stays as it is, and the rest is read.
     (r"\def\x{\setbox0\hbox{a}} $\x+1$ on", r"$\x+1$ on"),
     (r"\def\x{\ifnum\value{n}<3 \stepcounter{n}a\x\fi} $\x+1$ on", r"$\x+1$ on"),
+    (r"\let\o\cup \def\cup{\o} \let\o\cup $a\cup b$", r"$a\o b$"),
     (r"a \else b", "a b"),
     # Conditionals.
     (r"a \if 0 draft \fi b \if0 draft \else c \fi", "a b c"),
@@ -111,7 +113,10 @@ TEX = [
     (r"\def\v{2} \ifnum\v>1 a \else b \fi \ifnum\v=1 c \fi \ifdim\x<2pt d\fi", "a d"),
     (r"\def\a{} \ifx\a\undefined b \else c \fi \ifdefined\d e \fi", "c"),
     (r"\iffalse \ifthenelse{a}{b}{c} \fi d", "d"),
+    (r"\unless\iftrue a \else b \fi", "b"),
+    (r"\DeclarePairedDelimiterX\ip[2]{(}{)}{#1,#2} $\ip*{a}{b}+\ip[\big]cd$", "$(a,b)+(c,d)$"),
     # Settings are not prose.
+    (r"\setcounter {page} {3} \begin{enumerate}[(a)] \section<2>{A} \textbf<2>{b}", "A b"),
     (r"\includegraphics<2>[width=4cm]{orbit.pdf} \addcontentsline{toc}{section}{Thanks} a", "a"),
     (r"\begin{frame}[fragile]{A} \item<2-> b \only<3>{c} \item[d] \end{frame}", "A b c [d]"),
     (r"\tikzstyle{n}=[draw] \setbeamercolor{a}{b} \tolerance=200 \hrule height 2pt a", "a"),
@@ -151,6 +156,7 @@ FORMULAS = [
     '<img src="https://latex.example/png.latex?a<b" alt="a<b">',
     '<img src="https://latex.example/svg.latex?\\dpi{90}&space;a%3Cb" alt="equation">',
     '<img src="/latex.php?latex=a+%3C+b&amp;bg=fff">',
+    '<img src="/math/render/7" alt="a\\lt b">',
     '<img src="img7.png" alt="$a<b$">',
     f'<span><img src="f.gif"><span style="display: none">{MATH}</span></span>',
 ]
@@ -188,6 +194,11 @@ MARKDOWN = [
     ),
     ("2**3 is *so* _very_ ~~not~~ a_b_c", "2**3 is so very not a_b_c"),
     ('## Odd {data-toc-label="Odd"}\n[a](b){.c} {d}', "Odd a {d}"),
+    ("A {: .b}\n\nc\n{: #d}\n\nE {#f}\n===", "A c E"),
+    (
+        r"So \begin{equation}a*b*c\end{equation} 5$x*y*z$",
+        r"So \begin{equation}a*b*c\end{equation} 5$x*y*z$",
+    ),
     ("So\n$$\na\n- b\n$$\n", "So $a-b$"),
     ("| a | b |\n|---|---|\n| $|x|$ | $y$ |", "a b $|x|$ $y$"),
     (r"Pay $5 for it, or $a*b*c$, not \$x or \$y.", r"Pay \$5 for it, or $a*b*c$, not \$x or \$y."),
@@ -252,6 +263,13 @@ def test_packages_and_imports_are_read(write):
     path = write("a.tex", start + r"$\Reals$ \import{parts/}{rings.tex} end\end{document}")
     assert meaning(read_document(path)) == meaning(r"$\mathbb{R}$ Rings $I$ end")
     assert read_documents(path.parent)["file"].tolist() == ["a.tex"]
+
+
+def test_a_subfile_has_the_macros_of_its_article_and_is_part_of_it(write, tmp_path):
+    write("main.tex", r"\def\x{y} \begin{document}Main \subfile{a}\end{document}")
+    path = write("a.tex", r"\documentclass[main]{subfiles} \begin{document}$\x$\end{document}")
+    assert read_document(path) == r"\(y\)"
+    assert read_documents(tmp_path)["file"].tolist() == ["main.tex"]
 
 
 def test_a_folder_s_articles_share_its_files_and_read_no_others(write):

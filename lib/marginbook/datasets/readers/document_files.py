@@ -117,7 +117,7 @@ def read_documents(
         if stretches and (not gathers or len("".join(own).split()) > 50):
             texts[path] = "".join(own)
         if stretches or is_filed:
-            parts |= document.files.keys() - {path.resolve()}
+            parts |= document.parts - {path.resolve()}
     texts = {path: text for path, text in texts.items() if path.resolve() not in parts}
     texts |= {path: text for path, text in gathered.items() if text.strip()}
     if bad := [fault for path, fault in sorted(faults.items()) if path.resolve() not in parts]:
@@ -162,7 +162,8 @@ class _Document:
     def __init__(self, path: Path, root: Path, encoding: str | None) -> None:
         self.path, self.root, self.encoding = path, root, encoding
         self.name = path.relative_to(root).as_posix()
-        self.files, self.size, self.absent = dict[Path, str](), 0, dict[str, None]()
+        self.files, self.size = dict[Path, str](), 0
+        self.parts, self.absent = set[Path](), dict[str, None]()  # its inputs, found and not
 
     def read(self) -> list[tuple[Path, str]]:
         """The document's prose and formulas, in stretches, each with the file that holds it."""
@@ -195,6 +196,7 @@ class _Document:
         """The first of these files that is in the folder, and its text."""
         for path in (Path(os.path.realpath(path)) for path in filter(os.path.isfile, paths)):
             if path.is_relative_to(self.root):
+                self.parts |= {path} if name else set()
                 try:
                     return path, self.source(path, path.name)
                 except ValueError as error:

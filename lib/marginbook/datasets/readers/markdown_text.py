@@ -10,11 +10,16 @@ from marginbook.datasets.readers.page_text import page_text
 _FRONT_MATTER = re.compile(
     r"\A\s*(---|\+\+\+) *\n(?=[\w-]+ *[:=])(.*?)\n(?:\1|\.\.\.) *$", re.S | re.M
 )
-#: Attributes after a heading, such as ``{#top}`` or ``{data-label="Top"}``.
-_ATTRIBUTES = re.compile(r"""(?m)^(#+ .*?) \{:? *(?:[#.][a-zA-Z]|[\w-]+=["'\w]|-\}).*(?<=\}) *$""")
+#: Attributes at the end of a heading, as in ``{data-label="Top"}``, or of any line: ``{: .wide}``.
+_ATTRIBUTES = re.compile(
+    r"""(?m)(?:^(#+ .*?) \{:? *(?:[#.][a-zA-Z]|[\w-]+=["'\w]|-\})|(?:^| )\{(?:: +[#.\w]|#[a-z]))"""
+    r"[^{\n]*(?<=\}) *$"
+)
 #: What Markdown must leave as it is: an escaped dollar, that of a price, and LaTeX's delimiters.
 _LITERAL = re.compile(
-    r"\\\$|\$(?=[\d.,]++\s+[a-z]{2})|\\\((?:[^\\]|\\[^()])*+\\\)|\\\[(?:[^\\]|\\[^][])*+\\\]"
+    r"\\\$|\$(?=\d[\d.,–-]*+(?:\s+[a-z]{2}|[\s)]*\$\d))|(?<=\d)\$(?=[\s,.])"
+    r"|\\\((?:[^\\]|\\[^()])*+\\\)|\\\[(?:[^\\]|\\[^][])*+\\\]"
+    r"|\\begin\{(\w+\*?)\}(?s:(?!\\begin\{\1).)*?\\end\{\1\}"
 )
 #: Elements that would hide or change the rest of a page, if they are only mentioned.
 _SWALLOWS = re.compile(
@@ -60,7 +65,7 @@ def _parser() -> Any:
         return f'<{form} class="math">{html.escape(tokens[i].content)}</{form}>'
 
     parser = MarkdownIt("js-default", {"html": True})
-    parser.use(dollarmath.dollarmath_plugin, allow_digits=False, double_inline=True, **_MATH)
+    parser.use(dollarmath.dollarmath_plugin, double_inline=True, **_MATH)
     for plugin in (amsmath.amsmath_plugin, attrs.attrs_plugin, admon.admon_plugin):
         parser.use(plugin)
     parser.use(attrs.attrs_block_plugin).use(footnote.footnote_plugin, inline=False)

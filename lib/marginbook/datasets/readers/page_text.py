@@ -159,12 +159,21 @@ def _whole(node: Any) -> str | None:
 def _picture_latex(image: Any) -> str:
     """The LaTeX of a picture that shows a formula, from its address or its alternative text."""
     alt = image.get("alt", "").strip()
-    if re.search(r"(?<!\S)(?:math|latex\w*|tex|mwe-math\S+)(?!\S)", image.get("class", "")) and alt:
+    if (
+        re.search(
+            r"(?<!\S)(?:math|latex\w*|tex|equation|formula|mwe-math\S+)(?!\S)",
+            image.get("class", ""),
+        )
+        and alt
+    ):
         return alt
     if found := _RENDERED.search(image.get("src", "")):
         query = found["query"] and unquote(found["query"]).replace("&space;", " ")
         return _LOOKS.sub("", html.unescape(query or unquote_plus(found[found.lastindex or 0])))
-    return alt if re.fullmatch(r"\$.+\$|\\[([].+\\[])]|\\begin\{.+\}", alt, re.S) else ""
+    if re.fullmatch(r"\$.+\$|\\[([].+\\[])]|\\begin\{.+\}", alt, re.S):
+        return alt
+    is_drawn = re.search("latex|math|equation", image.get("src", ""), re.I)
+    return alt if is_drawn and re.search(r"[\\^=]", alt) else ""
 
 
 def _delimited(latex: str) -> str:

@@ -28,11 +28,15 @@ _PLAIN = {
 }
 _SIMPLE = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?\0)++")  # a column, joined by NULs
 _LIST = re.compile(r"(?:0|[1-9]\d*)(?:,(?:0|[1-9]\d*))*")  # of whole numbers, such as tags' ids
-#: What a row under a table may be called. The second group may be data too: Max, or SD for a state.
+#: What a row under a table may be called. Alone, all but the first group may be data too: Max, or
+#: SD for a state.
+_STATISTIC = (
+    r"(?:grand |sub)?totals?|sum|mean|average|avg|median|variance"
+    r"|(?:std?|standard)\.? ?(?:dev(?:iation)?|err(?:or)?)"
+)
 _SUMMARY = re.compile(
-    r"(?:((?:grand |sub)?totals?|sum|mean|average|avg|median|variance|(?:std?|standard)\.? ?(?:dev"
-    r"(?:iation)?|err(?:or)?))|s\.?[de]|std|sem|var|(?:min|max)(?:imum)?|n|count|range|iqr|\d\d%)"
-    r"\.?(?: ?(?:\(.*\)|± ?s\w+))?:?",
+    rf"({_STATISTIC})\.?:?|m|n|\d\d%"
+    rf"|(?:{_STATISTIC}|s\.?[de]|std|sem|var|(?:min|max)(?:imum)?|count|range|iqr)\b.*",
     re.IGNORECASE,
 )
 
@@ -147,7 +151,7 @@ def _check_last_rows(body: list[Row], after_blank: set[int]) -> None:
             break
         below.insert(0, (row.line, label))
         is_sure = is_sure or is_note or bool(summary and summary[1])
-    if is_sure:
+    if is_sure or len(below) > 1:
         lines, labels = zip(*below, strict=True)
         raise ValueError(
             f"from line {lines[0]} on, {', '.join(f'{x!r:.40}' for x in labels)} may be a total, a "

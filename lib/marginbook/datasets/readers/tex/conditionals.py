@@ -16,9 +16,11 @@ _RELATIONS = {"<": operator.lt, "=": operator.eq, ">": operator.gt}
 
 def choose_branch(tokens: Any, command: str) -> None:
     r"""Carry out a test, or the ``\else`` or ``\fi`` that ends the branch being read."""
+    is_negated = command == r"\unless"
+    command = tokens.name() if is_negated else command
     if command in (r"\else", r"\or"):
         _skip_to(tokens, [r"\fi"])
-    elif command != r"\fi" and not _holds(tokens, command):
+    elif command != r"\fi" and _holds(tokens, command) == is_negated:
         is_closed = _skip_to(tokens, [r"\else", r"\fi"])
         if not is_closed and command in (r"\iffalse", r"\if"):
             raise ValueError(rf"no \fi closes {command}")

@@ -8,7 +8,8 @@ from marginbook.datasets.readers.tex.tokens import Tokens, tokenize
 
 DEFINES = (
     r"\\(?:[gex]?def|(?:new|renew|provide)(?:robustcmd|command)|(?:re)?newenvironment"
-    r"|DeclareRobustCommand|(?:New|Renew|Provide|Declare)(?:Expandable)?DocumentCommand)"
+    r"|DeclareRobustCommand|(?:New|Renew|Provide|Declare)(?:Expandable)?Document"
+    r"(?:Command|Environment))"
 )
 _XPARSE = re.compile(r"([mosg])|O\{((?:[^{}]|\{[^{}]*\})*)\}|d(.)(.)|[\s+!]|(.)")
 _NO_VALUE = ["-NoValue-"]
@@ -83,7 +84,7 @@ def read_definition(command: str, tokens: Tokens) -> dict[str, Macro]:
         parameters, body = _tex_parameters(tokens.until("{")), tokens.until("}")
         if command[1] in "ex" and name in body:  # it means its old self, which we do not expand
             return {}
-    elif command.endswith("DocumentCommand"):
+    elif "Document" in command:
         parameters, body = _xparse_parameters(tokens.name()), tokens.argument()
     else:
         count, default = "".join(tokens.optional() or []).strip(), tokens.optional()
@@ -96,7 +97,7 @@ def read_definition(command: str, tokens: Tokens) -> dict[str, Macro]:
     if parameters is None:
         return {}
     macro = Macro.of(body, parameters)
-    if command.endswith("environment"):
+    if command.lower().endswith("environment"):
         return {rf"\begin{{{name}}}": macro, rf"\end{{{name}}}": Macro.of(tokens.argument())}
     return {name: macro}
 

@@ -21,7 +21,7 @@ Finder: TypeAlias = Callable[[list[Path], str], tuple[Path, str] | None]
 OTHER_FILE = r"\other file"
 DISPLAYS = (
     r"(?:equation|(?:fl|x*)align(?:at)?|gather|multline|(?:IEEE)?eqnarray|(?:sub)?numcases"
-    r"|(?:display|d)?math|tikzcd)\*?"
+    r"|(?:display|d)?math|mathdisplay|tikzcd|xy)\*?"
 )
 _UNREAD = (
     r"(?:tikz|pgf|ps)?picture\*?|circuitikz|forest|overpic|asy|thebibliography|bib(?:list|div)"
@@ -52,6 +52,7 @@ class Expander(Tokens):
         self.suspended = list[list[str]]()  # the rest of each file that is taking in another
         self.seen = {path}
         self.recent = deque[str](maxlen=200)  # the macros last expanded
+        self.copies = set[str]()  # those that \let has made
         self.in_formula = False
 
     def __iter__(self) -> Iterator[str]:
@@ -59,7 +60,9 @@ class Expander(Tokens):
             if not self.stack:
                 self.stack, self.files = self.suspended.pop(), self.files[:-1]
                 yield OTHER_FILE
-            elif (token := self.stack.pop())[0] not in "\\{}":
+            elif (token := self.stack.pop())[0] not in "\\{}" or (
+                token not in self.macros and _kind(token) is _PLAIN
+            ):
                 yield token
             elif kept := self.step(token):
                 yield kept
@@ -134,6 +137,7 @@ class Expander(Tokens):
             command = self.single()
         if command == r"\let":
             name, _, old = self.name(), self.take("="), self.peek() and self.single()
+            self.copies.add(name)
             found = {name: self.macros.get(old) or Macro.of([Original(old or " ")])}
         elif command == r"\newif":
             name = self.name()
@@ -195,7 +199,8 @@ class Expander(Tokens):
 
     def _load(self, command: str) -> str:
         """Take the definitions of the packages, or of the class, that are among the files."""
-        for option in "".join(self.optional() or []).split(","):
+        options = "".join(self.optional() or [])
+        for option in options.split(","):
             self.macros[rf"\option {option.strip()}"] = Macro([])  # for \DeclareOption
         suffix = ".cls" if command.lower().endswith("class") else ".sty"
         for name in map(str.strip, self.spelled(self.argument()).split(",")):
@@ -203,6 +208,8 @@ class Expander(Tokens):
             names = [f"{name}{suffix}", f"{os.path.basename(name)}{suffix}"]
             if found := self._open(names, name if "/" in name else ""):
                 self._define_from(*found)
+            elif name == "subfiles" and (found := self._open([options, f"{options}.tex"], "")):
+                self._define_from(found[0], found[1].partition(r"\begin{document}")[0])
         self.optional()  # the oldest date that will do
         return command
 
@@ -216,6 +223,7 @@ class Expander(Tokens):
         self.files, self.groups = files, self.groups[:depth]
 
 
+_PLAIN = False, False, None
 _package_tokens = lru_cache(maxsize=16)(tokenize)  # the articles of a folder share their packages
 _ACTIONS: dict[str, Callable[[Expander, str], str | None]] = {
     rf"{DEFINES}|\\(?:let|newif|global)": Expander._define,
@@ -227,21 +235,22 @@ _ACTIONS: dict[str, Callable[[Expander, str], str | None]] = {
     r"\\(?:input|include|subfile|(?:sub)?(?:import|inputfrom|includefrom))": Expander._input,
     r"\\(?:usepackage|RequirePackage|documentclass|LoadClass)": Expander._load,
     r"\\endinput": lambda tokens, command: tokens.stack.clear(),
-    r"\\(?:relax|noexpand|unless)": lambda tokens, command: None,
+    r"\\(?:relax|noexpand)": lambda tokens, command: None,
     r"\\label": lambda tokens, command: tokens.name()[:0],
     r"\\@code": lambda tokens, command: command,
     r"\\(?:ifstrequal|@ifnextchar)": conditionals.choose_argument,
-    rf"{conditionals.TESTS}|\\(?:else|or|fi)": conditionals.choose_branch,
+    rf"{conditionals.TESTS}|\\(?:unless|else|or|fi)": conditionals.choose_branch,
 }
 
 
 @lru_cache(maxsize=4096)
 def _kind(token: str) -> tuple[bool, bool, Callable[[Expander, str], str | None] | None]:
     """Whether a token opens a group, whether it closes one, and what carries it out."""
-    opens = re.fullmatch(r"\{|\\begingroup|\\begin\{(?!document)[^}]*\}", token)
-    closes = re.fullmatch(r"\}|\\endgroup|\\end\{(?!document)[^}]*\}", token)
+    opens = re.fullmatch(r"\{|\\b(?:egin)?group|\\begin\{(?!document)[^}]*\}", token)
+    closes = re.fullmatch(r"\}|\\e(?:nd)?group|\\end\{(?!document)[^}]*\}", token)
     actions = (action for names, action in _ACTIONS.items() if re.fullmatch(names, token))
-    return bool(opens), bool(closes), next(actions, None)
+    kind = bool(opens), bool(closes), next(actions, None)
+    return kind if any(kind) else _PLAIN
 
 
 @cache

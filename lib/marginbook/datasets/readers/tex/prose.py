@@ -19,13 +19,16 @@ _DROPS = [
     |begin\{(?:tabular|array|longtable|minipage|subfigure|subtable|multicols\*?|column
     |otherlanguage\*?|spacing|adjustbox)\}""",
     r"""multi(?:column|row)|markboth|rule|resizebox|fcolorbox|fontsize|inputminted|addtocontents
-    |newtheorem|numberwithin|colorlet|pdfbookmark|nomenclature
+    |(?:set|addto)(?:length|counter)|newtheorem|numberwithin
+    |colorlet|pdfbookmark|nomenclature
     |begin\{(?:tabular[xy*]|wrap(?:figure|table)|list|adjustwidth)\}""",
     r"addcontentsline",
 ]
 _DROPPED: dict[Any, int] = {
     re.compile(rf"\\(?:{names})", re.VERBOSE): count for count, names in enumerate(_DROPS, 1)
 }
+#: Those whose optional argument is never prose.
+_PLACED = re.compile(r"\\(?:hyperref|begin\{(?:figure|table|enumerate|itemize|algorithm)\*?\})")
 #: Commands that only set something up, so that none of their arguments is prose.
 _SETS_UP = re.compile(
     r"\\(?:(?:set|use|(?:re)?new(?!line|page|block|thought)|define|Declare|addto|pgf)\w+"
@@ -55,8 +58,8 @@ _SETTINGS = {
     ),
 }
 _CODE = re.compile(
-    r"\\(?:verb\*?|lstinline(?:\[.*?\])?|mintinline(?:\[.*?\])?\{.*?\})(?:[^a-zA-Z](?P<line>.*).)?"
-    r"|\\begin\{(?:.erbatim\*?|lstlisting|minted)\}(?:\[.*?\])?(?:\{\w+\})?(?P<block>.*)\\end.*",
+    r"\\(?:[vV]erb\*?|lstinline(?:\[.*?\])?|mintinline(?:\[.*?\])?\{.*?\})(?:[^a-zA-Z](?P<line>.*).)?"
+    r"|\\begin\{(?:.erbatim\*?|alltt|lstlisting|minted)\}(?:\[.*?\])?(?:\{\w+\})?(?P<block>.*)\\end.*",
     re.S,
 )
 _ACCENT = re.compile(r"""\\[`'^"~=.Hbcdkruv]""")
@@ -74,8 +77,10 @@ def prose(token: str, tokens: Expander) -> str:
         return " " if tokens.stack[-1:] == ["{"] else ""
     tokens.command = token
     if (kind := _kind(token[:100])) is _JOINS:
+        if tokens.stack[-1:] == ["<"]:
+            _drop_arguments(token, kind, tokens)
         return ""
-    if kind is _ACCENT:
+    if kind is _ACCENT and tokens.stack[-1:] != ["$"]:
         dotless, letter = tokens.peek() in (r"\i", r"\j"), tokens.name()
         if dotless:
             tokens.peek()
@@ -96,7 +101,7 @@ def prose(token: str, tokens: Expander) -> str:
 @lru_cache(maxsize=4096)
 def _kind(command: str) -> re.Pattern[str] | None:
     """The first of the patterns above that a command matches."""
-    kinds = [_JOINS, _ACCENT, _LETTER, *_DROPPED, _SETS_UP]
+    kinds = [_JOINS, _ACCENT, _LETTER, *_DROPPED, _PLACED, _SETS_UP]
     return next((kind for kind in kinds if kind.fullmatch(command)), None)
 
 
@@ -117,10 +122,12 @@ def _drop_arguments(command: str, kind: re.Pattern[str] | None, tokens: Expander
             while tokens.optional() is not None or tokens.optional("(", ")") is not None:
                 pass
             tokens.argument()
-    elif command == r"\hyperref":
+    elif kind is _PLACED:
+        tokens.optional("<", ">")
         tokens.optional()
     elif kind is _SETS_UP:
         tokens.take("*")
+        tokens.optional("{", "}")  # the first may come after a blank
         while tokens.optional() is not None or _group_follows(tokens) or tokens.take("="):
             pass
     elif command[-1].isalpha():  # perhaps a register, as in \tolerance=200

@@ -22,7 +22,8 @@ def tex_text(path: Path, source: str, find_file: Finder) -> list[tuple[Path, str
     """The title and body of an article, or all of a fragment, in stretches.
 
     Each stretch comes with its file: the article, or the input in another folder that holds it.
-    A loop may run away because we cannot decide its test. The article is then read without it.
+    A loop may run away because we have misjudged a test or a group. The article is then read
+    without the loop's macros.
     """
     banned = set[str]()
     for attempt in range(1, _ATTEMPTS + 1):
@@ -33,6 +34,7 @@ def tex_text(path: Path, source: str, find_file: Finder) -> list[tuple[Path, str
         except (Runaway, RecursionError):
             bodies = {name: macro.body for name in tokens.recent if (macro := tokens.macros[name])}
             loops = {name for name, body in bodies.items() if any(map(_DECIDES.match, body))}
+            loops |= bodies.keys() if tokens.copies & bodies.keys() else set()
             if attempt == _ATTEMPTS or not (loops := loops - prelude().keys()):
                 break
             banned |= loops
@@ -70,6 +72,7 @@ def _stretches(tokens: Expander) -> list[tuple[Path, list[str]]]:
         elif _APART.fullmatch(token):
             tokens.command = token
             tokens.take("*")
+            tokens.optional("<", ">")
             tokens.optional()
             tokens.push(part := ["\n\n", *tokens.argument(), "\n\n"])
             front += part if token in (r"\title", r"\abstract") and preamble < 10**9 else []
@@ -87,6 +90,7 @@ def _formula(opener: str, tokens: Expander) -> str:
     closer = _CLOSERS.get(opener, opener.replace("begin", "end", 1))
     double = opener == "$" and tokens.stack[-1:] == ["$"] and bool(tokens.stack.pop())
     parts, depth, tokens.in_formula = [" "], 0, True
+    tokens.step("{")
     for token in tokens:
         if token[0] not in "\\${} \t\n":
             fuses = parts[-1][0] == "\\" and parts[-1][-1].isalpha() and token[0].isalpha()
@@ -107,6 +111,7 @@ def _formula(opener: str, tokens: Expander) -> str:
             break
         elif token != OTHER_FILE:  # a delimiter here is that of a formula in the formula's text
             parts.append("$" if token in (r"\(", r"\)", r"\[", r"\]") else token)
+    tokens.step("}")
     tokens.in_formula = False
     latex = "".join(parts[1:] if opener in _CLOSERS else [opener, *parts[1:], closer])
     return rf"\({latex}\)" if opener in ("$", r"\(") and not double else rf"\[{latex}\]"

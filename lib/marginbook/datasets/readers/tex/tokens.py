@@ -2,13 +2,13 @@
 
 import re
 
-_VERBATIM = ["verbatim", "Verbatim", "lstlisting", "minted", "comment", "filecontents"]
-_BETWEEN_MARKS = "|".join(f"[{mark}].{{0,500}}?[{mark}]" for mark in "|!+=/\"'@;:?.,~$#%_-")
+_VERBATIM = ["[vV]erbatim", "alltt", "lstlisting", "minted", "comment", "filecontents"]
+_BETWEEN_MARKS = "|".join(rf"\{mark}.{{0,500}}?\{mark}" for mark in "|!+=/\"'@;:?.,~$#%_^-")
 _FORMS = [
     r"[^][<>\\%#{}$&~`'\s][^][<>\\%#{}$&~`'\n]*+|\s++|[][<>{}$&~]",  # plain text, a blank or a mark
     r"%.*(?:\n[ \t]*+(?!\n))?",  # a comment
     r"\\(?:url|href)\{[^{}\n]*\}",  # an address
-    r"\\(?:verb\*?|lstinline(?:\[[^]\n]{0,99}\])?|mintinline(?:\[[^]\n]{0,99}\])?\{\w+\})"
+    r"\\(?:[vV]erb\*?|path|lstinline(?:\[[^]\n]{0,99}\])?|mintinline(?:\[[^]\n]{0,99}\])?\{\w+\})"
     rf"(?!.?#\d)(?:\{{[^{{}}#\n]*\}}|{_BETWEEN_MARKS})",  # code in a line
     *(  # a block of code, unless a definition only opens it
         rf"\\begin\{{{name}\*?\}}(?!\}})(?s:.*?)(?:\\end\{{{name}\*?\}}|\Z)" for name in _VERBATIM
