@@ -29,7 +29,7 @@ class Reader:
         self.page, self.complaints = context.new_page(), []
         context.route(re.compile(f"^(?!{re.escape(self.site)}/)"), lambda route: route.abort())
         self.page.on("request", self._note_request)
-        self.page.on("requestfailed", lambda request: self._note(f"not loaded: {request.url}"))
+        self.page.on("requestfailed", self._note_failure)
         self.page.on("pageerror", lambda error: self._note(f"script error: {error}"))
         self.page.on("console", self._note_message)
 
@@ -39,6 +39,10 @@ class Reader:
     def _note_request(self, request):
         if not request.url.startswith((f"{self.site}/", "data:")):
             self._note(f"request off the site: {request.url}")
+
+    def _note_failure(self, request):
+        if request.failure != "net::ERR_ABORTED":  # which only says that we have left its page
+            self._note(f"not loaded: {request.url}")
 
     def _note_message(self, message):
         if message.type == "error":
