@@ -21,7 +21,6 @@ dependencies:
   - pooch>=1.8.2
   - requests>=2.33
   - urllib3>=2.6.3
-  - chardet>=7.4.3
   - openpyxl>=3.1
   - lxml>=6.0.2
   - markdown-it-py>=3.0
@@ -45,6 +44,7 @@ dependencies:
   - nbval>=0.11
   - hypothesis>=6.100
   - pip:
+      - chardet>=7.8  # conda-forge's is older, and takes some text files for binary ones
       - latex2mathml>=3.81  # conda-forge's is older, and reads some formulas differently
       - textblob>=0.19  # conda-forge's is older
       - --editable .
