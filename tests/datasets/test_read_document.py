@@ -200,6 +200,7 @@ MARKDOWN = [
         r"So \begin{equation}a*b*c\end{equation} 5$x*y*z$",
     ),
     ("So\n$$\na\n- b\n$$\n", "So $a-b$"),
+    ("$5-$10 *now*, or $2 ab$ and $3*c*d $.", r"\$5-\$10 now, or $2ab$ and $3*c*d$."),
     ("| a | b |\n|---|---|\n| $|x|$ | $y$ |", "a b $|x|$ $y$"),
     (r"Pay $5 for it, or $a*b*c$, not \$x or \$y.", r"Pay \$5 for it, or $a*b*c$, not \$x or \$y."),
     ("!!! note\n    So $a$.[^1]\n\n[^1]: Or not.", "Note So $a$. Or not."),

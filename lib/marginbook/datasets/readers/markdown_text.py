@@ -16,8 +16,9 @@ _ATTRIBUTES = re.compile(
     r"[^{\n]*(?<=\}) *$"
 )
 #: What Markdown must leave as it is: an escaped dollar, that of a price, and LaTeX's delimiters.
+#: A dollar before a digit is a price's if the next dollar does not look like a formula's end.
 _LITERAL = re.compile(
-    r"\\\$|\$(?=\d[\d.,–-]*+(?:\s+[a-z]{2}|[\s)]*\$\d))|(?<=\d)\$(?=[\s,.])"
+    r"\\\$|\$(?=\d(?:[^$\\]|\\.)*+(?:\Z|\$\d|(?<=[\s(])\$[\w\\(|{]))|(?<=\d)\$(?=[\s,.])"
     r"|\\\((?:[^\\]|\\[^()])*+\\\)|\\\[(?:[^\\]|\\[^][])*+\\\]"
     r"|\\begin\{(\w+\*?)\}(?s:(?!\\begin\{\1).)*?\\end\{\1\}"
 )
