@@ -116,6 +116,7 @@ TEX = [
     (r"\unless\iftrue a \else b \fi", "b"),
     (r"\DeclarePairedDelimiterX\ip[2]{(}{)}{#1,#2} $\ip*{a}{b}+\ip[\big]cd$", "$(a,b)+(c,d)$"),
     # Settings are not prose.
+    (r"a \path{b/c%d} e \def\path{P} $\path_n$ f $\path=1$", "a e $P_n$ f $P=1$"),
     (r"\setcounter {page} {3} \begin{enumerate}[(a)] \section<2>{A} \textbf<2>{b}", "A b"),
     (r"\includegraphics<2>[width=4cm]{orbit.pdf} \addcontentsline{toc}{section}{Thanks} a", "a"),
     (r"\begin{frame}[fragile]{A} \item<2-> b \only<3>{c} \item[d] \end{frame}", "A b c [d]"),

@@ -123,6 +123,8 @@ def test_a_real_table_in_german_dress(read):
         ("a,b\nx,1\n,\nSource: us,\n", r"note.*skip=\[4\]", {"skip": [4]}, ["x"]),
         ("a,b\nx,1\nMean,1\nSD,0\n", r"'Mean', 'SD'.*skip=\[3, 4\]", {"skip": [3, 4]}, ["x"]),
         ("a,b\nx,1\n,\nn,1\nStd. dev.,0\nMax,1\n", r"\[4, 5, 6\]", {"skip": [4, 5, 6]}, ["x"]),
+        ("a,b\nx,1\nTotal (n=1),1\n", r"skip=\[3\]", {"skip": [3]}, ["x"]),
+        ("a,b\nx,1\nMean ± SD:,1\n", r"skip=\[3\]", {"skip": [3]}, ["x"]),
         ("a,b\nx,1\nMin,1\nMax score,1\n", r"\[3, 4\]", {"skip": [3, 4]}, ["x"]),
         ('a,b\n"1,2",x\n3,y\n', "'1,2'.*a number or a list", {"text": "a"}, ["1,2", "3"]),
         ('a,b\n"1,2",x\n3,y\n', "'1,2'.*a number or a list", {"decimal": ","}, [1.2, 3]),

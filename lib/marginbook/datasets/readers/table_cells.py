@@ -28,14 +28,14 @@ _PLAIN = {
 }
 _SIMPLE = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?\0)++")  # a column, joined by NULs
 _LIST = re.compile(r"(?:0|[1-9]\d*)(?:,(?:0|[1-9]\d*))*")  # of whole numbers, such as tags' ids
-#: What a row under a table may be called. Alone, all but the first group may be data too: Max, or
-#: SD for a state.
 _STATISTIC = (
     r"(?:grand |sub)?totals?|sum|mean|average|avg|median|variance"
     r"|(?:std?|standard)\.? ?(?:dev(?:iation)?|err(?:or)?)"
 )
+#: What a row under a table may be called. Alone, all but the first group may be data too: Max, or
+#: SD for a state.
 _SUMMARY = re.compile(
-    rf"({_STATISTIC})\.?:?|m|n|\d\d%"
+    rf"(?:({_STATISTIC})|m|n|\d\d%)\.?(?: ?(?:\(.*\)|± ?s\w+))?:?"
     rf"|(?:{_STATISTIC}|s\.?[de]|std|sem|var|(?:min|max)(?:imum)?|count|range|iqr)\b.*",
     re.IGNORECASE,
 )

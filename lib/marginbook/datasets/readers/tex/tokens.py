@@ -7,8 +7,8 @@ _BETWEEN_MARKS = "|".join(rf"\{mark}.{{0,500}}?\{mark}" for mark in "|!+=/\"'@;:
 _FORMS = [
     r"[^][<>\\%#{}$&~`'\s][^][<>\\%#{}$&~`'\n]*+|\s++|[][<>{}$&~]",  # plain text, a blank or a mark
     r"%.*(?:\n[ \t]*+(?!\n))?",  # a comment
-    r"\\(?:url|href)\{[^{}\n]*\}",  # an address
-    r"\\(?:[vV]erb\*?|path|lstinline(?:\[[^]\n]{0,99}\])?|mintinline(?:\[[^]\n]{0,99}\])?\{\w+\})"
+    r"\\(?:url|href|path(?=\{[^}\n]*%))\{[^{}\n]*\}",  # an address, in which % starts no comment
+    r"\\(?:[vV]erb\*?|lstinline(?:\[[^]\n]{0,99}\])?|mintinline(?:\[[^]\n]{0,99}\])?\{\w+\})"
     rf"(?!.?#\d)(?:\{{[^{{}}#\n]*\}}|{_BETWEEN_MARKS})",  # code in a line
     *(  # a block of code, unless a definition only opens it
         rf"\\begin\{{{name}\*?\}}(?!\}})(?s:.*?)(?:\\end\{{{name}\*?\}}|\Z)" for name in _VERBATIM
