@@ -196,7 +196,8 @@ class _Document:
         """The first of these files that is in the folder, and its text."""
         for path in (Path(os.path.realpath(path)) for path in filter(os.path.isfile, paths)):
             if path.is_relative_to(self.root):
-                self.parts |= {path} if name else set()
+                if name:  # an input, and not a package or a subfile's main file
+                    self.parts.add(path)
                 try:
                     return path, self.source(path, path.name)
                 except ValueError as error:

@@ -23,6 +23,7 @@ _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hi
 # The classes of MathJax 2's rendering of a formula, which comes before the script with its source.
 _DRAWN = re.compile(r"MathJax(?:_\w+)?(?!\S)|MJXc-display")
 _FORMULA_CLASSES = {"math", "math-container", "mwe-math-element"}
+_PICTURE_CLASS = re.compile(r"(?<!\S)(?:math|latex\w*|tex|equation|formula|mwe-math\S+)(?!\S)")
 #: The address of a picture that a server draws from the LaTeX in it, as a field or as the query.
 _RENDERED = re.compile(
     r"[?&](?:latex|tex|math|formula)=(?P<field>[^&]+)|cht=tx.*chl=(?P<chart>[^&]+)"
@@ -159,13 +160,7 @@ def _whole(node: Any) -> str | None:
 def _picture_latex(image: Any) -> str:
     """The LaTeX of a picture that shows a formula, from its address or its alternative text."""
     alt = image.get("alt", "").strip()
-    if (
-        re.search(
-            r"(?<!\S)(?:math|latex\w*|tex|equation|formula|mwe-math\S+)(?!\S)",
-            image.get("class", ""),
-        )
-        and alt
-    ):
+    if alt and _PICTURE_CLASS.search(image.get("class", "")):
         return alt
     if found := _RENDERED.search(image.get("src", "")):
         query = found["query"] and unquote(found["query"]).replace("&space;", " ")

@@ -60,9 +60,7 @@ class Expander(Tokens):
             if not self.stack:
                 self.stack, self.files = self.suspended.pop(), self.files[:-1]
                 yield OTHER_FILE
-            elif (token := self.stack.pop())[0] not in "\\{}" or (
-                token not in self.macros and _kind(token) is _PLAIN
-            ):
+            elif (token := self.stack.pop())[0] not in "\\{}":
                 yield token
             elif kept := self.step(token):
                 yield kept
@@ -223,7 +221,6 @@ class Expander(Tokens):
         self.files, self.groups = files, self.groups[:depth]
 
 
-_PLAIN = False, False, None
 _package_tokens = lru_cache(maxsize=16)(tokenize)  # the articles of a folder share their packages
 _ACTIONS: dict[str, Callable[[Expander, str], str | None]] = {
     rf"{DEFINES}|\\(?:let|newif|global)": Expander._define,
@@ -249,8 +246,7 @@ def _kind(token: str) -> tuple[bool, bool, Callable[[Expander, str], str | None]
     opens = re.fullmatch(r"\{|\\b(?:egin)?group|\\begin\{(?!document)[^}]*\}", token)
     closes = re.fullmatch(r"\}|\\e(?:nd)?group|\\end\{(?!document)[^}]*\}", token)
     actions = (action for names, action in _ACTIONS.items() if re.fullmatch(names, token))
-    kind = bool(opens), bool(closes), next(actions, None)
-    return kind if any(kind) else _PLAIN
+    return bool(opens), bool(closes), next(actions, None)
 
 
 @cache

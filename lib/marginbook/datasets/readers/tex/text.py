@@ -34,7 +34,8 @@ def tex_text(path: Path, source: str, find_file: Finder) -> list[tuple[Path, str
         except (Runaway, RecursionError):
             bodies = {name: macro.body for name in tokens.recent if (macro := tokens.macros[name])}
             loops = {name for name, body in bodies.items() if any(map(_DECIDES.match, body))}
-            loops |= bodies.keys() if tokens.copies & bodies.keys() else set()
+            if tokens.copies & bodies.keys():
+                loops = set(bodies)
             if attempt == _ATTEMPTS or not (loops := loops - prelude().keys()):
                 break
             banned |= loops
