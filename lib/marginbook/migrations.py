@@ -49,6 +49,18 @@ def _online(state: dict[str, Any]) -> None:
                 state[name] = value
 
 
+def _unlabelled(state: dict[str, Any]) -> None:
+    """Formats 1 and 2 took no unlabelled rows."""
+    state.setdefault("agreement", 1.0)
+    state.setdefault("unlabelled_epochs", "auto")
+
+
+def _topics(state: dict[str, Any]) -> None:
+    """Format 1 had no class weights."""
+    state.setdefault("class_weight", None)
+    _unlabelled(state)
+
+
 def _m3mdc(state: dict[str, Any]) -> None:
     """Format 1 had no class weights, and gave its RBF kernel an origin, which changes no value."""
     state.setdefault("class_weight", None)
@@ -70,9 +82,10 @@ UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {
     "M3MDC": _m3mdc,
     "M3MDCCV": lambda state: state.setdefault("scale", False),
     "MathTagger": lambda state: state.setdefault("n_epochs", 1),
-    "MathTopicClassifier": lambda state: state.setdefault("class_weight", None),
+    "MathTopicClassifier": _topics,
     "MultiViewPA": lambda state: state.setdefault("adapt", False),
     "OnlineClassifier": _online,
+    "SelfTrainingClassifier": _unlabelled,
     "TextLearner": _text,
 }
 

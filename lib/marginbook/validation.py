@@ -175,8 +175,13 @@ def encode_column(
     return classes, order.argsort()[codes]
 
 
-def encode_target(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """`encode_column` for a y with one label a row: all text, or all numbers."""
+def encode_target(
+    y: Any, n_rows: int | None = None, *, missing: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """`encode_column` for a y with one label a row: all text, or all numbers.
+
+    With `missing`, a row may have None or NaN, and its place is then −1.
+    """
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
     if isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1:
@@ -185,6 +190,12 @@ def encode_target(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.nda
         y = column_or_1d(y, warn=True)
     if n_rows is not None and len(y) != n_rows:
         raise ValueError(f"inconsistent numbers of samples: {n_rows} rows and {len(y)} labels")
+    if missing and y.dtype.kind in "fO" and (is_gap := pd.isna(y)).any():
+        codes = np.full(len(y), -1)
+        if is_gap.all():
+            return y[:0], codes
+        classes, codes[~is_gap] = encode_target(y[~is_gap].tolist())
+        return classes, codes
     classes, codes = encode_column(y)
     if classes.dtype == object and not all(isinstance(label, str) for label in classes):
         raise ValueError("Unknown label type: y mixes text and numbers, or holds other objects")

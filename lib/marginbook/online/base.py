@@ -62,6 +62,8 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
     _checked: tuple | None = None
     #: Whether `partial_fit` takes classes that it has not met.
     _grows = False
+    #: Whether a row may have no label. Its code is then −1.
+    _takes_unlabelled = False
 
     def __init__(
         self,
@@ -105,13 +107,14 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         X : array or sparse matrix of shape (n, d)
             The rows, with their views side by side. Values are finite.
         y : array of shape (n,)
-            Each row's label, of any type.
+            Each row's label, of any type. With two or more views, None or NaN means no label.
         sample_weight : array of shape (n,), default=None
             From 0 to 1e15: more lets a row cause a larger step. None is 1 for every row.
         """
         with restored_on_failure(self):
             X = check_matrix(self, X, reset=True)
-            self._learn(X, *check_labels(y, X.shape[0]), sample_weight)
+            classes, labels = check_labels(y, X.shape[0], missing=self._takes_unlabelled)
+            self._learn(X, classes, labels, sample_weight)
         return self
 
     def _learn(
@@ -127,18 +130,24 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         `is_checked` says that X has also been through `check_entries`.
         """
         n_epochs = check_count("n_epochs", self.n_epochs)
-        shuffle = check_choice("shuffle", self.shuffle, (True, False))
+        check_choice("shuffle", self.shuffle, (True, False))
         random = check_random_state(self.random_state)
-        is_weighted = sample_weight is not None or self.class_weight is not None
+        is_partial = sample_weight is not None or self.class_weight is not None or labels.min() < 0
         # A single two-class pass over every row checks the entries as it reads them.
-        if not is_checked and (n_epochs > 1 or len(classes) != 2 or is_weighted):
+        if not is_checked and (n_epochs > 1 or len(classes) != 2 or is_partial):
             X, is_checked = check_entries(X), True
         self._start(classes)
         costs, kept = self._costs(labels, sample_weight)
         if not len(kept):
             raise ValueError("every row has a weight of zero")
-        for epoch in range(n_epochs):
-            order = random.permutation(kept) if shuffle else kept
+        self._epochs(X, labels, costs, kept, random, is_checked)
+
+    def _epochs(
+        self, X: Any, labels: np.ndarray, costs: Any, kept: Any, random: Any, is_checked: bool
+    ) -> None:
+        """Make `n_epochs` passes over the rows that are `kept`."""
+        for epoch in range(self.n_epochs):
+            order = random.permutation(kept) if self.shuffle else kept
             # Trust is learned in the first pass alone: later ones score rows that were learned.
             self._pass(self._model, X, labels, costs, order, is_checked, adapts=epoch == 0)
 
@@ -151,13 +160,12 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Go on learning, in one pass over the rows in the order given.
 
-
         Parameters
         ----------
         X : array or sparse matrix of shape (n, d)
             The rows, with their views side by side. Values are finite.
         y : array of shape (n,)
-            Each row's label, of any type.
+            Each row's label, of any type. With two or more views, None or NaN means no label.
         classes : array, default=None
             Every label to come, on the first call. None means those in `y`.
         sample_weight : array of shape (n,), default=None
@@ -167,29 +175,33 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
             return self
         with restored_on_failure(self):
             X, labels, costs, kept = self._next_batch(X, y, classes, sample_weight)
-            model = self._model
+            model, guessing = self._model, self._guessing() if labels.min() < 0 else None
             # A pass that could stop half-way, at Ctrl-C or an overflow, works on a copy.
             may_stop = self._rows_per_call(X) < len(kept) or self._step().rule == PRINTED
             if may_stop or isinstance(model.weights, Blocks):
                 columns, X = used_columns(X)
                 with draft(model, columns) as narrow:
-                    self._pass(narrow, X, labels, costs, kept, is_checked=True)
+                    self._pass(narrow, X, labels, costs, kept, is_checked=True, guessing=guessing)
             else:
-                self._pass(model, X, labels, costs, kept, is_checked=True)
+                self._pass(model, X, labels, costs, kept, is_checked=True, guessing=guessing)
         return self
+
+    def _guessing(self) -> tuple[np.ndarray, np.ndarray]:
+        """The pace and the tally for a batch that has rows with no label."""
+        raise NotImplementedError
 
     def _next_batch(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> tuple:
         """Check a batch, and make the model ready for it. Gives X, its codes, and `_costs`."""
         check_streamable(self.class_weight)
         is_first = not hasattr(self, "classes_")
         X = check_entries(check_matrix(self, X, reset=is_first))
-        present, labels = check_labels(y, X.shape[0])
+        present, labels = check_labels(y, X.shape[0], missing=self._takes_unlabelled)
         named = None if classes is None else check_labels(classes)[0]
         if is_first:
             self._start(present if named is None else named)
         self._admit(present, named)
         self._read_parameters()
-        labels = np.array([self._codes[label] for label in present.tolist()], np.intp)[labels]
+        labels = np.array([*map(self._codes.get, present.tolist()), -1], np.intp)[labels]
         self._model = Model(*map(writeable, self._model))
         return X, labels, *self._costs(labels, sample_weight)
 
@@ -233,24 +245,39 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
             return False
 
     def _costs(self, labels: np.ndarray, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's weight times its class's (empty if there are none), and the rows above 0."""
+        """Each row's weight times its class's (empty if there are none), and the rows above 0.
+
+        A row with no label has no class, and keeps its own weight.
+        """
         if sample_weight is None and self.class_weight is None:
             return np.empty(0), np.arange(len(labels))
         costs = check_weights(sample_weight, len(labels))
-        classes, totals = self.classes_.tolist(), np.bincount(labels, costs, len(self.classes_))
-        costs *= check_class_weight(self.class_weight, classes, totals, more=self._grows)[labels]
+        classes = self.classes_.tolist()
+        totals = np.bincount(labels + 1, costs, len(classes) + 1)[1:]
+        of_class = check_class_weight(self.class_weight, classes, totals, more=self._grows)
+        costs *= np.r_[of_class, 1][labels]
         return check_largest_weight(costs), np.flatnonzero(costs)
 
     def _start(self, classes: np.ndarray) -> None:
         """Make a model of zeros for these classes."""
-        self._layout = bounds, eta, average, _ = self._read_layout()
-        weights = np.zeros(self._shape(bounds[-1] + len(eta), len(classes)))
+        if not len(classes):
+            raise ValueError(
+                "Input y contains NaN or None in every row: at least one needs a label, or else "
+                "give partial_fit `classes`"
+            )
+        self._layout = self._read_layout()
+        self._set_classes(classes)
+        self._model = self._zeros(self._layout[0])
+        self._traces: tuple = ()
+        self._read_parameters()
+
+    def _zeros(self, bounds: ArrayLike) -> Model:
+        """A model that has learned nothing, for views with these bounds."""
+        bounds, (_, eta, average, _) = np.array(bounds), self._layout
+        weights = np.zeros(self._shape(int(bounds[-1]) + len(eta), len(self.classes_)))
         sums = np.zeros(weights.shape if average else (0, weights.shape[1]))
         trust = np.outer([len(eta), 0], np.ones(len(eta) * self._adapts()))
-        self._model = Model(np.array(bounds), weights, sums, np.array([*eta, 0.0]), trust)
-        self._traces: tuple = ()
-        self._set_classes(classes)
-        self._read_parameters()
+        return Model(bounds, weights, sums, np.array([*eta, 0.0]), trust)
 
     def _shape(self, n_rows: int, n_classes: int) -> tuple[int, int]:
         """The shape of the weights, unless they would be too many."""
@@ -308,21 +335,23 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
         order: np.ndarray,
         is_checked: bool,
         adapts: bool = True,
+        guessing: tuple | None = None,
     ) -> None:
         """Learn from the rows of X in this order, changing `model` in place.
 
-        Unless `is_checked`, a bad entry raises half-way, so the model must be a new one.
+        Unless `is_checked`, a bad entry raises half-way, so the model must be a new one. Rows
+        with no label need `guessing`: the pace and the tally of `loops.guesses`.
         """
         rows, size, start = as_rows(X), self._rows_per_call(X), 0
         seen = np.zeros(0 if is_checked else X.shape[1], dtype=np.uint32)
         of_trust = len(model.trust[0]) * (1 + model.weights.shape[1])
         width = len(TRACED) + len(model.eta) + of_trust
         trace = np.zeros((len(order) if self.trace else 0, width))
-        arrays, settings = tuple(model), self._settings
+        learner = tuple(model), self._settings, guessing or training.NO_GUESSING
         while start < len(order):
             part = slice(start, start + size)
             done = training.train(
-                rows, labels, costs, order[part], arrays, settings, adapts, trace[part], seen
+                rows, labels, costs, order[part], *learner, adapts, trace[part], seen
             )
             if done == training.OVERFLOW:
                 raise ValueError("the weights overflowed; rule='printed' has no bound on its step")
@@ -330,6 +359,7 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
                 rows, seen = as_rows(check_entries(X)), seen[:0]
             start += done
         if self.trace:
+            order, trace = order[has_label := labels[order] >= 0], trace[has_label]
             predicted = np.minimum(trace[:, 0].astype(int), len(self.classes_) - 1)
             names = self.classes_[labels[order]], self.classes_[predicted]
             self._traces = (*self._traces, (order, *names, trace[:, 1:]))
@@ -358,13 +388,13 @@ class OnlineClassifier(Upgradable, ClassifierMixin, BaseEstimator):
 
     @property
     def n_rounds_(self) -> int:
-        """The number of rows seen, counting each pass but no row of weight 0."""
+        """The number of rows seen, counting each pass, but no row of weight 0 or with no label."""
         check_is_fitted(self)
         return int(self._model.n_rounds)
 
     @property
     def trace_(self) -> pd.DataFrame:
-        """With ``trace=True``, a line for each round, describing the model *before* its step.
+        """With ``trace=True``, a line for each labelled round, on the model *before* its step.
 
         The columns are ``row``, ``label``, ``predicted``, ``mistake``, ``margin``, ``loss``,
         ``tau``, ``disagreement``, ``eta`` (the first view's weight), and ``eta_1``, ``eta_2``…

@@ -29,6 +29,12 @@ class Calibration(NamedTuple):
     n_rows: int = 0
     is_exclusive: bool = False  # whether a row has exactly one label
 
+    @classmethod
+    def of(cls, scores: np.ndarray, truth: np.ndarray, n_rows: int) -> "Calibration":
+        """The calibration of a classifier of `n_rows`, from the scores of held-out rows."""
+        empty = cls(n_rows=n_rows, is_exclusive=True)
+        return empty._adding(scores, truth, np.full(len(scores), float(n_rows)))
+
     def after(self, scores: np.ndarray, truth: np.ndarray) -> "Calibration":
         """The histograms with some more rows of a stream, each scored before it was learned."""
         ranks = self.n_rows + 1.0 + np.arange(len(scores))
@@ -66,6 +72,11 @@ class Calibration(NamedTuple):
         others = np.minimum(_curve(relative, met[1], right[1], prior), (1 - 1e-9) * top)
         chances = np.where(is_best, top, others)
         return _summing_to_one(chances) if self.is_exclusive else chances
+
+
+def as_columns(scores: np.ndarray) -> np.ndarray:
+    """A `decision_function`'s scores, with a column of zeros for the first of two classes."""
+    return np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores
 
 
 def _curve(points: np.ndarray, met: np.ndarray, right: np.ndarray, prior: float) -> np.ndarray:

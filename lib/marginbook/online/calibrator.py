@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
 
-from marginbook.online.calibration import Calibration, cross_validated
+from marginbook.online.calibration import Calibration, as_columns, cross_validated
 from marginbook.online.inputs import check_matrix
 from marginbook.online.memory import Memory, keys_of
 from marginbook.validation import check_weights
@@ -18,12 +18,6 @@ ENOUGH = 5000  # distinct rows, learned once each, from which the trust's own so
 _FEWEST = 50  # distinct rows. With fewer, the repeats are natural, and the trust learns from them.
 _GROWTH = 1.25  # of the rounds, from one cross-validation of a stream to the next
 _MOST_EPOCHS = 20  # later passes hardly change the scores
-
-
-def class_scores(model: Any, X: Any) -> np.ndarray:
-    """The model's `decision_function`, with a column of zeros for the first of two classes."""
-    scores = model.decision_function(X)
-    return np.c_[np.zeros(len(scores)), scores] if scores.ndim == 1 else scores
 
 
 class Calibrator(NamedTuple):
@@ -37,12 +31,16 @@ class Calibrator(NamedTuple):
     def after(self, model: Any, X: Any, y: Any, weights: Any, is_fit: bool) -> "Calibrator":
         """The calibrator once `model` has learned these rows: by `fit` if `is_fit`."""
         X = sp.csr_array(X if sp.issparse(X) else np.asarray(X, dtype=float))
-        codes = np.array([model._codes[label] for label in np.ravel(np.asarray(y, object))])
+        given = np.ravel(np.asarray(y, object))
+        codes = np.array([model._codes.get(label, -1) for label in given])
         weights, kept = model._costs(codes, check_weights(weights, len(codes)))
+        kept = kept[codes[kept] >= 0]
         X = X[kept] if len(kept) < len(codes) else X
         labels, weights = codes[kept].tolist(), weights[kept]
         memory, _ = self.memory.after(X, labels, weights, ENOUGH)
         n_learned = self.n_learned + len(labels) * (model.n_epochs if is_fit else 1)
+        if is_fit and model._held_out:  # folds of the labelled rows alone would score otherwise
+            return Calibrator(memory, model._held_out, n_learned, _GROWTH * n_learned)
         if n_learned < self.due:
             return self._replace(memory=memory, n_learned=n_learned)
         n_distinct, curve = len(memory.rows) / memory.share, None
@@ -64,6 +62,7 @@ def _curve(model: Any, n_epochs: int, X: Any, labels: list, weights: np.ndarray)
 
     def score(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         fold._learn(check_matrix(fold, X[train], reset=True), classes, codes[train], weights[train])
-        return class_scores(fold, X[test]) / fold._votes().sum(), codes[test, None] == classes
+        scores = as_columns(fold.decision_function(X[test]))
+        return scores / fold._votes().sum(), codes[test, None] == classes
 
     return cross_validated(True, keys_of(X), score)

@@ -12,10 +12,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from marginbook.online.base import OnlineClassifier, Step
-from marginbook.online.calibrator import Calibrator, class_scores
+from marginbook.online.calibration import as_columns
+from marginbook.online.calibrator import Calibrator
 from marginbook.online.inputs import check_labels
 from marginbook.online.loops.common import CONSENSUS, PA, PA1, PA2
 from marginbook.online.model import Model, draft, used_columns, widened
+from marginbook.online.self_training import SelfTrainingClassifier
 from marginbook.online.steps import RULES
 from marginbook.validation import check_choice, check_count, check_number, restored_on_failure
 
@@ -95,7 +97,7 @@ class PassiveAggressive(OnlineClassifier):
         return Step(_VARIANTS[variant], check_number("C", self.C, 0))
 
 
-class TwoViewPA(OnlineClassifier):
+class TwoViewPA(SelfTrainingClassifier):
     """Adaptive Two-view Passive-Aggressive learning: Algorithm 1 of Nguyen, Chang and Hui.
 
     X is ``[view A | view B]`` and the score is η wᴬ·xᴬ + (1 − η) wᴮ·xᴮ. With u and v for the two
@@ -106,6 +108,9 @@ class TwoViewPA(OnlineClassifier):
     and then, if `zeta` is given, moves η by one gradient step. With more than two classes, the
     margin is the true class's lead over its strongest rival. A view that is all zeros is absent,
     and that round has no agreement term.
+
+    A row whose label is None or NaN takes the same step towards the model's own prediction, with a
+    small C and γ of its own. See `unlabelled_epochs`.
 
     Parameters
     ----------
@@ -141,6 +146,13 @@ class TwoViewPA(OnlineClassifier):
     class_weight : dict, "balanced" or None, default=None
         A number, 0 or more, that multiplies the hinge loss of each class's rows. "balanced" gives
         the classes equal total weights, and serves `fit` only. None is 1 for all.
+    agreement : float, default=1.0
+        The γ of a row with no label, as a multiple of that row's own small C, 0 or more. At 0 such
+        rows are plain self-training. More lets the view that is surer teach the other.
+    unlabelled_epochs : int or "auto", default="auto"
+        The number of passes, 0 or more, that `fit` makes over the rows with no label. More trust
+        the model's own guesses further. "auto" takes the number from 0 to 6 that does best on
+        held-out labels. At 0, `partial_fit` ignores such rows too.
 
     Examples
     --------
@@ -156,6 +168,10 @@ class TwoViewPA(OnlineClassifier):
         The labels, sorted.
     n_features_in_ : int
         The number of columns of X.
+    unlabelled_epochs_ : int
+        After a `fit` with unlabelled rows, the number of passes that it made over them.
+    held_out_f1_ : array of shape (7,)
+        If it chose that number, the macro-F1 on held-out labels after 0 to 6 passes.
     """
 
     _round_parameters = attrgetter("split", "gamma", "eta", "zeta", "rule", *_SHARED)
@@ -176,9 +192,12 @@ class TwoViewPA(OnlineClassifier):
         fit_intercept: bool = False,
         trace: bool = False,
         class_weight: Any = None,
+        agreement: float = 1.0,
+        unlabelled_epochs: int | str = "auto",
     ) -> None:
         self.split, self.C, self.gamma = split, C, gamma
         self.eta, self.zeta, self.rule = eta, zeta, rule
+        self.agreement, self.unlabelled_epochs = agreement, unlabelled_epochs
         super().__init__(
             n_epochs, shuffle, random_state, average, fit_intercept, trace, class_weight
         )
@@ -241,6 +260,7 @@ class GrowingTwoViewPA(TwoViewPA):
         if len(model.sums):
             for part in np.array_split(columns, 1 + len(columns) // 10_000):
                 model.weights[part], model.sums[part] = model.mean_weights(part), 0
+            self._n_repeats += n_rounds - int(model.n_rounds)  # the labels stay as many
             model.state[-1] = n_rounds
 
     def _rehearse(self, X: Any, y: Any, order: np.ndarray, sample_weight: Any) -> None:
@@ -259,7 +279,7 @@ class GrowingTwoViewPA(TwoViewPA):
             narrow.eta[:] = own.eta
 
 
-class MultiViewPA(OnlineClassifier):
+class MultiViewPA(SelfTrainingClassifier):
     """Passive-Aggressive learning over any number of views and classes.
 
     The score is Σᵥ ηᵥ wᵥ·xᵥ. With uᵥ for view v's term of the margin, each round that has a loss
@@ -269,6 +289,7 @@ class MultiViewPA(OnlineClassifier):
 
     exactly, and then, if `zeta` is given, moves η by one projected gradient step. A view that is
     all zeros is absent, and takes no part in the median. With two views this is `TwoViewPA`.
+    As there, a row whose label is None or NaN takes a small step towards the model's prediction.
 
     With `adapt`, η stays fixed and the model scores by Σᵥ aᵥ ηᵥ wᵥ·xᵥ. Before it learns
     from a row, the trust a takes an AdaGrad step down the log loss of the softmax of those scores.
@@ -311,6 +332,13 @@ class MultiViewPA(OnlineClassifier):
         Learn how far to trust each view, and give `predict_proba`. `fit` learns the trust in its
         first pass alone, since later passes score rows that it has learned. The model keeps up to
         5,000 of its rows, to calibrate the probabilities by.
+    agreement : float, default=1.0
+        The γ of a row with no label, as a multiple of that row's own small C, 0 or more. At 0 such
+        rows are plain self-training. More lets the view that is surer teach the other.
+    unlabelled_epochs : int or "auto", default="auto"
+        The number of passes, 0 or more, that `fit` makes over the rows with no label. More trust
+        the model's own guesses further. "auto" takes the number from 0 to 6 that does best on
+        held-out labels. At 0, `partial_fit` ignores such rows too.
 
     Examples
     --------
@@ -329,6 +357,10 @@ class MultiViewPA(OnlineClassifier):
         The labels, sorted.
     n_features_in_ : int
         The number of columns of X.
+    unlabelled_epochs_ : int
+        After a `fit` with unlabelled rows, the number of passes that it made over them.
+    held_out_f1_ : array of shape (7,)
+        If it chose that number, the macro-F1 on held-out labels after 0 to 6 passes.
     """
 
     _round_parameters = attrgetter("view_sizes", "gamma", "eta", "zeta", "adapt", *_SHARED)
@@ -350,9 +382,12 @@ class MultiViewPA(OnlineClassifier):
         trace: bool = False,
         class_weight: Any = None,
         adapt: bool = False,
+        agreement: float = 1.0,
+        unlabelled_epochs: int | str = "auto",
     ) -> None:
         self.view_sizes, self.C, self.gamma, self.eta, self.zeta = view_sizes, C, gamma, eta, zeta
         self.adapt = adapt
+        self.agreement, self.unlabelled_epochs = agreement, unlabelled_epochs
         super().__init__(
             n_epochs, shuffle, random_state, average, fit_intercept, trace, class_weight
         )
@@ -365,7 +400,7 @@ class MultiViewPA(OnlineClassifier):
         X : array or sparse matrix of shape (n, d)
             The rows, with their views side by side. Values are finite.
         y : array of shape (n,)
-            Each row's label, of any type.
+            Each row's label, of any type, or None or NaN if it has none.
         sample_weight : array of shape (n,), default=None
             From 0 to 1e15: more lets a row cause a larger step. None is 1 for every row.
         """
@@ -390,7 +425,7 @@ class MultiViewPA(OnlineClassifier):
         X : array or sparse matrix of shape (n, d)
             The rows, with their views side by side. Values are finite.
         y : array of shape (n,)
-            Each row's label, of any type.
+            Each row's label, of any type, or None or NaN if it has none.
         classes : array, default=None
             Every label to come, on the first call. None means those in `y`.
         sample_weight : array of shape (n,), default=None
@@ -462,7 +497,7 @@ class MultiViewPA(OnlineClassifier):
         X : array or sparse matrix of shape (n, d)
             The rows, with their views side by side. Values are finite.
         """
-        scores = class_scores(self, X)
+        scores = as_columns(self.decision_function(X))
         if not hasattr(self, "trust_"):
             raise ValueError("this model was fitted without adapt=True; fit it again")
         if (curve := self._calibrator.curve) is None:

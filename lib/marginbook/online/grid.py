@@ -39,7 +39,7 @@ def grid_predictions(
     unknown = {name: None for point in points for name in point if name not in defaults}
     model.set_params(**unknown)  # raises scikit-learn's error for a misspelt name
     X = check_entries(check_matrix(model, X_train, reset=True))
-    classes, labels = check_labels(y_train, X.shape[0])
+    classes, labels = check_labels(y_train, X.shape[0], missing=model._takes_unlabelled)
     test = used_columns(check_entries(check_matrix(model, X_test, reset=False)))
 
     predictions, random = [], np.random.RandomState()

@@ -81,9 +81,11 @@ def as_one_row(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return data, narrow[len(indptr) :], narrow[: len(indptr)]
 
 
-def check_labels(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+def check_labels(
+    y: Any, n_rows: int | None = None, *, missing: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """`encode_target`, within the limit on classes."""
-    classes, codes = encode_target(y, n_rows)
+    classes, codes = encode_target(y, n_rows, missing=missing)
     if len(classes) > MAX_CLASSES:
         raise ValueError(
             f"y has {len(classes):,} distinct labels and the limit is {MAX_CLASSES:,}. "

@@ -76,14 +76,19 @@ def writeable(matrix: Any) -> Any:
     return np.require(matrix, requirements="W")
 
 
-def used_columns(X: Any) -> tuple[np.ndarray, Any]:
+def used_columns(X: Any, always: bool = False) -> tuple[np.ndarray, Any]:
     """The columns of X that have entries, and X with those columns alone.
 
-    X is returned whole unless it has fewer entries than columns, as a few sparse rows do.
+    X is returned whole if it is dense. Unless `always`, so it is if it has more entries than
+    columns, since the search would then cost more than one use of the result saves.
     """
-    if X.size >= X.shape[1]:
+    if X.size < X.shape[1]:
+        columns, indices = np.unique(X.indices[: X.nnz], return_inverse=True)
+    elif always and sp.issparse(X):
+        is_used = np.bincount(X.indices[: X.nnz]) > 0
+        columns, indices = np.flatnonzero(is_used), (is_used.cumsum() - 1)[X.indices[: X.nnz]]
+    else:
         return np.arange(X.shape[1]), X
-    columns, indices = np.unique(X.indices[: X.nnz], return_inverse=True)
     parts = X.data[: X.nnz], indices.astype(X.indices.dtype), X.indptr
     return columns, sp.csr_array(parts, shape=(X.shape[0], len(columns)))
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from copy import copy
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
 
 from marginbook import mathtext
 from marginbook.online import GrowingTwoViewPA
 from marginbook.online.inputs import check_labels, check_streamable
 from marginbook.online.model import used_columns
+from marginbook.online.self_training import ScoresKnownLabels
 from marginbook.topics.evidence import ranked, weighed_terms
-from marginbook.topics.learning import MEMORY, TextLearner
+from marginbook.topics.learning import MEMORY, NO_LABEL, TextLearner, some
 from marginbook.validation import check_count
 
 _LEARNER_PARAMETERS = (
@@ -26,10 +29,12 @@ _LEARNER_PARAMETERS = (
     "random_state",
     "average",
     "class_weight",
+    "agreement",
+    "unlabelled_epochs",
 )
 
 
-class MathTopicClassifier(ClassifierMixin, TextLearner):
+class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
     r"""An online classifier over a document's prose and its formulas, from raw strings.
 
     It runs `TwoViewPA`, but at its defaults the paper's agreement and adaptation are both off. It
@@ -39,6 +44,9 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
     operator trees. Each is hashed into a fixed number of columns, weighted by tf-idf and scaled to
     unit length. So `partial_fit` can meet new words, formulas and topics for ever, in any order,
     while the weights stay at 32 bytes times `n_features` for each topic.
+
+    A document whose topic is None or NaN is learned too, by self-training in which the views are
+    made to agree. That is worth most when there are few labels and thousands of such documents.
 
     Every method that takes documents also takes the matrix that `count` makes of them.
 
@@ -78,16 +86,25 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
     memory : int, default=20000
         The most documents, 0 or more, whose hashed counts and labels are kept, in at most 4 kB
         each. `partial_fit` rehearses them beside a batch that is unlike the past, so with more it
-        forgets less. With 0 it makes one pass over each batch in the order given.
+        forgets less. With 0 it makes one pass over each batch in the order given. As many
+        unlabelled documents are kept apart from those.
+    agreement : float, default=1.0
+        The γ of an unlabelled document, as a multiple of its own small C, 0 or more. At 0 such
+        documents are plain self-training. More lets the view that is surer teach the other.
+    unlabelled_epochs : int or "auto", default="auto"
+        The number of passes, 0 or more, that a fit makes over the unlabelled documents. More trust
+        the model's own guesses further. "auto" takes the number from 0 to 6 that does best on
+        held-out labels. At 0 they serve only for the idf.
 
     Attributes
     ----------
     classes_ : array
         The topics met so far, sorted.
     n_documents_ : int
-        The number of documents learned.
+        The number of documents learned, with a label or without.
     learner_ : GrowingTwoViewPA
-        The model over the columns that `features` gives.
+        The model over the columns that `features` gives. Its ``unlabelled_epochs_`` and
+        ``held_out_f1_`` say what use was made of unlabelled documents.
 
     Examples
     --------
@@ -117,11 +134,14 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
         n_jobs: int | None = None,
         class_weight: Any = None,
         memory: int = MEMORY,
+        agreement: float = 1.0,
+        unlabelled_epochs: int | str = "auto",
     ) -> None:
         self.C, self.gamma, self.eta, self.zeta, self.average = C, gamma, eta, zeta, average
         self.n_epochs, self.random_state = n_epochs, random_state
         self.kinds, self.n_features, self.n_jobs = kinds, n_features, n_jobs
         self.class_weight, self.memory = class_weight, memory
+        self.agreement, self.unlabelled_epochs = agreement, unlabelled_epochs
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from scratch.
@@ -133,7 +153,7 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
         X : list of str, or sparse matrix
             Documents with LaTeX formulas, or the matrix that `count` makes of them.
         y : array of shape (n,)
-            Each document's topic, of any type.
+            Each document's topic, of any type, or None or NaN if it has none.
         sample_weight : array of shape (n,), default=None
             From 0 to 1e15: a document with more counts for more. None is 1 for every document.
         """
@@ -155,7 +175,7 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
         X : list of str, or sparse matrix
             Documents with LaTeX formulas, or the matrix that `count` makes of them.
         y : array of shape (n,)
-            Each document's topic, of any type.
+            Each document's topic, of any type, or None or NaN if it has none.
         classes : array, default=None
             Labels that are still to come. It is never needed.
         sample_weight : array of shape (n,), default=None
@@ -165,7 +185,7 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
         return self._learn(X, y, classes, sample_weight, is_stream=True)
 
     def _admit(self, y: Any, classes: Any, is_kept: np.ndarray, fresh: bool) -> list[tuple]:
-        present, codes = check_labels(y, len(is_kept))
+        present, codes = check_labels(y, len(is_kept), missing=True)
         if fresh:
             self.learner_, self.classes_ = GrowingTwoViewPA(self._width()), present
         self.learner_ = copy(self.learner_)  # a failure then restores the old one
@@ -174,18 +194,28 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
         named = [] if classes is None else check_labels(classes)[0].tolist()
         if new := {*present.tolist(), *named} - {*self.classes_.tolist()}:
             self.classes_ = check_labels([*self.classes_.tolist(), *new])[0]
-        return [*zip(present[codes].tolist())]
+        labels = [*zip(present.tolist()), NO_LABEL]
+        return [labels[code] for code in codes]
 
     def _target(self, labels: list[tuple]) -> np.ndarray:
         """The labels as the learner's y."""
-        return np.array([label for (label,) in labels], self.classes_.dtype)
+        kind = object if NO_LABEL in labels else self.classes_.dtype
+        return np.array([label for (label,) in labels], kind)
+
+    def _fit_and_calibrate(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> None:
+        if NO_LABEL not in labels:
+            return super()._fit_and_calibrate(counts, labels, weights)
+        self._fit(counts, labels, weights)  # which holds out labels, to choose its passes by
+        labelled = some((counts, labels, weights), np.array([own != NO_LABEL for own in labels]))
+        self._calibration = self.learner_._held_out or self._cross_validated(*labelled)
 
     def _fit(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> None:
         parameters = {name: getattr(self, name) for name in _LEARNER_PARAMETERS}
         self.learner_ = GrowingTwoViewPA(self.n_features, **parameters)
         self.learner_.fit(self.features(counts), self._target(labels), weights)
         if self.memory:  # or all those passes would outweigh the documents that are to come
-            self.learner_._restart_mean(np.flatnonzero(self._seen_in), len(labels) // 3 + 1)
+            n_labelled = len(labels) - labels.count(NO_LABEL)
+            self.learner_._restart_mean(np.flatnonzero(self._seen_in), n_labelled // 3 + 1)
         self.learner_._admit(self.classes_, None)
 
     def _pass(self, counts: Any, labels: list[tuple], weights: np.ndarray, is_new: Any) -> None:
@@ -194,8 +224,9 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
             learner._admit(self.classes_, None)
             if is_new.any():
                 scores = learner._scores(*used_columns(rows))[is_new, : len(self.classes_)]
-                self._calibration = self._calibration.after(scores, self._truth(labels)[is_new])
-        if labels:
+                truth = self._truth([*compress(labels, is_new)])
+                self._calibration = self._calibration.after(scores, truth)
+        if labels and len(self.classes_):
             learner.partial_fit(rows, self._target(labels), self.classes_, weights)
 
     def _rehearse(self, counts: Any, labels: list[tuple], weights: np.ndarray, order: Any) -> None:
@@ -204,6 +235,8 @@ class MathTopicClassifier(ClassifierMixin, TextLearner):
 
     def _scores(self, X: Any, view: str | None = None) -> np.ndarray:
         features = self.features(X, view)
+        if not hasattr(self.learner_, "classes_"):
+            raise NotFittedError("no document so far has had a label, so there is no topic to give")
         return self.learner_.decision_function(features)[:, : len(self.classes_)]
 
     @property

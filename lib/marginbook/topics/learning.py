@@ -1,5 +1,6 @@
 """How the text models learn a stream that comes in any order: by one pass, rehearsal or a refit."""
 
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,10 @@ from marginbook.validation import (
     restored_on_failure,
 )
 
+Batch = tuple[Any, list[tuple], np.ndarray]  # counts, labels and weights
+
 MEMORY = 20_000  # documents, by default
+NO_LABEL = (None,)  # the labels of a document that nobody has judged. With () it has no tag.
 REHEARSALS = 12  # remembered documents around each new one
 _SMALL = 5000  # a model of fewer documents is cheap to refit, and gains more by it
 _FEWEST_STALE = 20  # single documents between two refits, or two for each label if that is more
@@ -31,6 +35,8 @@ class TextLearner(TextEstimator):
     A batch that is like the past gets one pass. Any other is shuffled with remembered documents,
     or else it would push the past aside. While the memory holds every document, the model is also
     fitted again from time to time. That takes a constant time for each document, on average.
+
+    Unlabelled documents have a memory of their own, where they wait for the next such fit.
     """
 
     memory: int
@@ -38,6 +44,8 @@ class TextLearner(TextEstimator):
     _calibration: Calibration
     _n_stale: float  # documents since the last fit. One in a batch like the past counts a half.
     _lexicon: Lexicon | None  # None in a model of format 1 or 2, which goes by its columns
+    _unlabelled = Memory()
+    _n_unlabelled = _n_waiting = 0  # in all, and since the last fit
     #: Whether a document has exactly one label.
     _is_exclusive: bool
 
@@ -76,10 +84,11 @@ class TextLearner(TextEstimator):
             labels = self._admit(y, classes, weights > 0, fresh)  # before the slow parsing
             counts = self.count(X if documents is None else documents)
             if len(kept) < n_rows:
-                counts, labels, weights = counts[kept], [labels[i] for i in kept], weights[kept]
+                counts, labels, weights = some((counts, labels, weights), weights > 0)
                 documents = documents and [documents[i] for i in kept]
             if fresh:
                 self._memory, self._mix, self._lexicon = Memory(), Mix(), Lexicon()
+                self._unlabelled, self._n_unlabelled, self._n_waiting = Memory(), 0, 0
                 self._calibration, self._n_stale = Calibration(is_exclusive=self._is_exclusive), 0
             self._learn_idf(counts, fresh)
             self._lexicon = self._lexicon and self._lexicon.after(documents)
@@ -88,27 +97,43 @@ class TextLearner(TextEstimator):
 
     def _take(self, counts: Any, labels: list, weights: Any, size: int, is_stream: bool) -> None:
         """Remember a batch, and learn it in the way that suits it."""
-        past, batch = self._memory, (counts, labels, weights)
+        past, given = self._memory, (counts, labels, weights)
+        has_label = np.array([own != NO_LABEL for own in labels], dtype=bool)
+        batch, unlabelled = some(given, has_label), some(given, ~has_label)
         self._memory, is_new = past.after(*batch, size)
-        self._mix, is_unlike = self._mix.after(labels)
+        self._unlabelled, _ = self._unlabelled.after(*unlabelled, size)
+        self._n_unlabelled += len(unlabelled[1])
+        self._mix, is_unlike = self._mix.after(batch[1])
         if not is_stream:
-            return self._fit_and_calibrate(*batch)
-        if not (size and labels):
-            return self._pass(*batch, np.ones(len(labels), dtype=bool))
+            return self._fit_and_calibrate(*given)
         is_whole = past.share == 1
-        n = len(past.rows) + len(labels) if is_whole else self.n_documents_
-        self._n_stale += len(labels) * (1 if is_unlike else is_whole / 2)
-        due = n / (10 if n < _SMALL else 5)
-        if len(labels) == 1 and past.rows:  # single posts must stay quick, even in a tiny corpus
-            due = max(due, _FEWEST_STALE, 2 * len(self.classes_))
-        if self._n_stale >= due:
-            self._n_stale = 0
+        if not (size and labels):
+            return self._pass(*given, has_label)
+        if is_whole:
+            self._n_waiting += len(unlabelled[1])
+        elif unlabelled[1]:  # no refit will come
+            self._pass(*unlabelled, np.zeros(len(unlabelled[1]), dtype=bool))
+        if self._is_stale(past, len(batch[1]), len(labels) == 1, is_unlike):
+            self._n_stale = self._n_waiting = 0
             if is_whole:
-                everything, _ = past.after(*batch, np.inf)
-                return self._fit_and_calibrate(*everything.recall(counts.shape[1]))
+                rows = *past.after(*batch, np.inf)[0].rows, *self._unlabelled.rows
+                return self._fit_and_calibrate(*Memory(rows).recall(counts.shape[1]))
             if self._memory.rows:  # a refit would lose what was forgotten, so only calibrate again
                 self._calibration = self._cross_validated(*self._memory.recall(counts.shape[1]))
         return self._rehearse(*self._with_past(*batch)) if is_unlike else self._pass(*batch, is_new)
+
+    def _is_stale(self, past: Memory, n_labelled: int, is_single: bool, is_unlike: bool) -> bool:
+        """Count a batch's labels, and say whether enough has come for another fit."""
+        is_whole = past.share == 1
+        n = len(past.rows) + n_labelled if is_whole else self.n_documents_ - self._n_unlabelled
+        self._n_stale += n_labelled * (1 if is_unlike else is_whole / 2)
+        fewest = 0  # single posts must stay quick, even in a tiny corpus
+        if is_single and past.rows:
+            fewest = max(_FEWEST_STALE, 2 * len(self.classes_))
+        return n > 0 and (
+            self._n_stale >= max(n / (10 if n < _SMALL else 5), fewest)
+            or self._n_waiting >= max(self._n_unlabelled / 5, fewest, 1)
+        )
 
     def _with_past(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> tuple:
         """The batch and some remembered documents, with the order in which to learn them."""
@@ -167,3 +192,9 @@ class TextLearner(TextEstimator):
             is_vouched = not lexicon.is_whole and are_familiar(rows, self._seen_in)
             is_known &= is_vouched | np.array([*map(lexicon.knows, documents)])
         return scores, self._calibration.probabilities(scores), is_known
+
+
+def some(batch: Batch, which: np.ndarray) -> Batch:
+    """The counts, labels and weights of some of a batch's documents."""
+    counts, labels, weights = batch
+    return batch if which.all() else (counts[which], [*compress(labels, which)], weights[which])

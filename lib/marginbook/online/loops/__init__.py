@@ -6,6 +6,7 @@
 ``multi_view``      The step for any number of views
 ``view_weights``    The gradient step on η
 ``trust``           The AdaGrad step on each view's trust
+``guesses``         How large a step a row with no label may take
 ``general``         Algorithm 1 for any number of views and classes, and its trace
 ``training``        The ways in from Python, which choose between the two loops
 ``arow``            The tagger's confidence-weighted round. It has arrays of its own.
@@ -27,5 +28,6 @@ the value of each view's constant feature, which is 1 with an intercept and othe
 
 The **rows** are ``(data, indices, indptr, dense)``: a CSR matrix with a sound ``indptr``, or a
 dense one whose rows all share one run of indices. A row's **cost** multiplies its C; ``costs``
-is empty if all are 1. ``order`` lists the rows to learn from.
+is empty if all are 1. ``order`` lists the rows to learn from. A **label** is a class's number, or
+−1 for none.
 """

@@ -1,14 +1,19 @@
-"""Algorithm 1 for any number of views and classes, with a trace and with trust.
+"""Algorithm 1 for any number of views and classes, with a trace, with trust and with guesses.
 
 Read `two_view` first: here u, p and δ have an entry for each view. With more than two classes, a
 view's margin is the true class's lead over its strongest rival (Crammer et al., 2006). The true
 class moves towards the row and the rival moves away, so the squared norm counts twice.
+
+A row with no label takes the same step, for the class that the latest weights predict, with the
+small C and γ that `guesses` allows. It is not counted as a round, so it moves averaged weights at
+once and in full. It leaves η, the trust and the trace alone.
 """
 
 import numpy as np
 
 from marginbook.online.loops import common
 from marginbook.online.loops.common import EMPTY, Array, exported, inlined, internal, uintp
+from marginbook.online.loops.guesses import guess_cap
 from marginbook.online.loops.multi_view import consensus_step
 from marginbook.online.loops.pa import pa_step
 from marginbook.online.loops.rows import add_views, prefetch_rows, score_views
@@ -28,6 +33,7 @@ def general_rounds(
     order: Array,
     model: tuple,
     settings: Array,
+    guessing: tuple,
     adapts: bool,
     trace: Array,
     per_class: Array,
@@ -40,7 +46,7 @@ def general_rounds(
     """
     (data, indices, indptr, dense), (bounds, weights, sums, state, trust) = rows, model
     rule, C, gamma, rate, constant = common.unpack(settings)
-    adapts &= trust.size > 0
+    adapts, (pace, tally) = adapts and trust.size > 0, guessing
     n_views, n_scores = len(bounds) - 1, weights.shape[1]
     scores, scratch = per_class[0], per_class[1]
     u, p, delta = per_view[0], per_view[1], per_view[2]
@@ -54,9 +60,11 @@ def general_rounds(
         score_views(row, bounds, weights, constant, scores, norms)
 
         # The loss. Two classes share one column of weights, and y = ±1 tells them apart.
-        true, y, rival = 0, 2.0 * labels[i] - 1, 0
+        is_guess = labels[i] < 0
+        label = _best_class(scores, state, -1) if is_guess else labels[i]
+        true, y, rival = 0, 2.0 * label - 1, 0
         if n_scores > 1:
-            true, y, rival = labels[i], 1.0, _best_class(scores, state, labels[i])
+            true, y, rival = label, 1.0, _best_class(scores, state, label)
         margin, norm, n_present = 0.0, 0.0, 0
         for v in range(n_views):
             lead = y * scores[v, true] - (scores[v, rival] if n_scores > 1 else 0.0)
@@ -64,30 +72,38 @@ def general_rounds(
             margin, norm, n_present = margin + u[v], norm + p[v], n_present + (norms[v] > EMPTY)
         has_loss = margin < 1 - common.NO_LOSS and norm > EMPTY
 
+        # The prices of loss and of disagreement, C and γ
+        cap, price = C * cost, gamma
+        if is_guess and norm > EMPTY:
+            other = rival if n_scores > 1 else 1 - label
+            cap = guess_cap(label, other, margin, norm, cost, rounds, pace, tally)
+            price, has_loss = pace[1] * cap, has_loss and cap > 0
+
         # The multipliers. An absent view has no term of agreement, so a lone one takes PA's step.
         tau = 0.0
         if has_loss:
             for v in range(n_views):
-                delta[v], gammas[v] = 0.0, gamma if norms[v] > EMPTY else 0.0
+                delta[v], gammas[v] = 0.0, price if norms[v] > EMPTY else 0.0
             if n_present < 2:
-                tau = pa_step(1 - margin, norm, C * cost, rule)
+                tau = pa_step(1 - margin, norm, cap, rule)
             elif rule == common.CONSENSUS:
-                tau = consensus_step(u, p, C * cost, gammas, delta)
+                tau = consensus_step(u, p, cap, gammas, delta)
             else:
-                tau, delta[0] = two_view_step(u[0], u[1], p[0], p[1], C * cost, gamma, rule)
+                tau, delta[0] = two_view_step(u[0], u[1], p[0], p[1], cap, price, rule)
                 delta[1] = -delta[0]
             if not abs(tau) + abs(delta[0]) < common.DIVERGED:
                 return False
 
         # The trace and the trust judge the prediction, which an averaged model makes by its mean.
-        if (len(trace) or adapts) and len(sums) and rounds:
-            score_views(row, bounds, sums, constant, scratch, norms)
-            for v, c in np.ndindex(scores.shape):
-                scores[v, c] -= scratch[v, c] / rounds
-        if len(trace):
-            _record(scores, state, trust, norms, u, tau, gammas, trace[t])
-        if adapts:
-            trust_step(scores, state, trust, labels[i], cost, scratch[0])
+        if (len(trace) or adapts) and not is_guess:
+            if len(sums) and rounds:
+                score_views(row, bounds, sums, constant, scratch, norms)
+                for v, c in np.ndindex(scores.shape):
+                    scores[v, c] -= scratch[v, c] / rounds
+            if len(trace):
+                _record(scores, state, trust, norms, u, tau, gammas, trace[t])
+            if adapts:
+                trust_step(scores, state, trust, label, cost, scratch[0])
 
         # The update: of the weights, of their sums if they are averaged, and of η
         if has_loss:
@@ -96,13 +112,13 @@ def general_rounds(
             for side in range(min(n_scores, 2)):
                 c, sign = (true, y) if side == 0 else (rival, -1.0)
                 add_views(row, bounds, weights, constant, c, steps, sign)
-                if len(sums):
+                if len(sums) and not is_guess:
                     add_views(row, bounds, sums, constant, c, steps, sign * rounds)
-            if rate:
+            if rate and not is_guess:
                 for v in range(n_views):
                     state[v] = eta_step(state[v], u[v], p[v], tau - delta[v], rate)
                 project(state, n_views)
-        state[n_views] = rounds + 1
+        state[n_views] = rounds + (not is_guess)
     return True
 
 

@@ -10,6 +10,7 @@ from marginbook.online.loops.rows import is_valid_row
 from marginbook.online.loops.two_view import two_view_rounds
 
 OVERFLOW = -1
+NO_GUESSING = np.empty(0), np.empty((4, 0))  # the pace and the tally, if every row has a label
 
 # The one type of rows that the loops are compiled for. `inputs.as_rows` makes it.
 _ROWS = types.Tuple(
@@ -25,6 +26,7 @@ def train(
     order: Array,
     model: tuple,
     settings: Array,
+    guessing: tuple,
     adapts: bool,
     trace: Array,
     seen: Array,
@@ -34,13 +36,15 @@ def train(
     `seen` is empty if the rows have passed `find_fault`, and then every round is done. Otherwise
     it has a zero for each column, and only the rounds of `two_view_rounds` are done.
     """
-    untraced = order[:0] if len(trace) else order
-    done = two_view_rounds(rows, labels, costs, untraced, model, settings, seen)
+    plain = order[:0] if len(trace) or len(guessing[0]) else order
+    done = two_view_rounds(rows, labels, costs, plain, model, settings, seen)
     rest = order[:0] if len(seen) else order[done:]
     n_views, n_scores = len(model[0]) - 1, model[1].shape[1]
     scratch = np.empty((2, n_views, n_scores)), np.empty((6, n_views))
     # Called even for no rows, so that the first fit compiles all that any input needs.
-    is_finite = general_rounds(rows, labels, costs, rest, model, settings, adapts, trace, *scratch)
+    is_finite = general_rounds(
+        rows, labels, costs, rest, model, settings, guessing, adapts, trace, *scratch
+    )
     return done + len(rest) if is_finite else OVERFLOW
 
 
@@ -70,6 +74,7 @@ def train_one(
         return True
     per_class, per_view = np.empty((2, n_views, weights.shape[1])), np.empty((6, n_views))
     adapts, trace = trust.size > 0, per_view[:0]  # a literal True would be compiled for anew
+    guessing = costs[:0], per_view[:0]
     return general_rounds(
-        rows, labels, costs, order, model, settings, adapts, trace, per_class, per_view
+        rows, labels, costs, order, model, settings, guessing, adapts, trace, per_class, per_view
     )
