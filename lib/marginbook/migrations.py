@@ -51,7 +51,7 @@ def _online(state: dict[str, Any]) -> None:
 
 def _unlabelled(state: dict[str, Any]) -> None:
     """Formats 1 and 2 took no unlabelled rows."""
-    state.setdefault("agreement", 1.0)
+    state.setdefault("agreement", 0.5)
     state.setdefault("unlabelled_epochs", "auto")
 
 

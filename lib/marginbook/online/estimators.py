@@ -146,7 +146,7 @@ class TwoViewPA(SelfTrainingClassifier):
     class_weight : dict, "balanced" or None, default=None
         A number, 0 or more, that multiplies the hinge loss of each class's rows. "balanced" gives
         the classes equal total weights, and serves `fit` only. None is 1 for all.
-    agreement : float, default=1.0
+    agreement : float, default=0.5
         The γ of a row with no label, as a multiple of that row's own small C, 0 or more. At 0 such
         rows are plain self-training. More lets the view that is surer teach the other.
     unlabelled_epochs : int or "auto", default="auto"
@@ -192,7 +192,7 @@ class TwoViewPA(SelfTrainingClassifier):
         fit_intercept: bool = False,
         trace: bool = False,
         class_weight: Any = None,
-        agreement: float = 1.0,
+        agreement: float = 0.5,
         unlabelled_epochs: int | str = "auto",
     ) -> None:
         self.split, self.C, self.gamma = split, C, gamma
@@ -332,7 +332,7 @@ class MultiViewPA(SelfTrainingClassifier):
         Learn how far to trust each view, and give `predict_proba`. `fit` learns the trust in its
         first pass alone, since later passes score rows that it has learned. The model keeps up to
         5,000 of its rows, to calibrate the probabilities by.
-    agreement : float, default=1.0
+    agreement : float, default=0.5
         The γ of a row with no label, as a multiple of that row's own small C, 0 or more. At 0 such
         rows are plain self-training. More lets the view that is surer teach the other.
     unlabelled_epochs : int or "auto", default="auto"
@@ -382,7 +382,7 @@ class MultiViewPA(SelfTrainingClassifier):
         trace: bool = False,
         class_weight: Any = None,
         adapt: bool = False,
-        agreement: float = 1.0,
+        agreement: float = 0.5,
         unlabelled_epochs: int | str = "auto",
     ) -> None:
         self.view_sizes, self.C, self.gamma, self.eta, self.zeta = view_sizes, C, gamma, eta, zeta

@@ -2,36 +2,40 @@
 
 from collections.abc import Iterator
 from copy import copy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score
 
+from marginbook.online import held_out
 from marginbook.online.base import OnlineClassifier
 from marginbook.online.calibration import Calibration, as_columns
 from marginbook.online.inputs import check_labels
 from marginbook.online.loops.guesses import Pace
-from marginbook.online.model import Model, draft, used_columns
+from marginbook.online.model import draft, used_columns
 from marginbook.validation import check_count, check_number, check_weights
 
 MOST_EPOCHS = 6
-N_FOLDS = 3
-_HELD_OUT = 1000  # labelled rows that are enough to choose by
+_SAMPLE = 1000  # unlabelled rows that are enough to show a model's shares of the classes
 _BETWEEN_LABELS = 8  # unlabelled rows for each labelled one that a pass rehearses
 _REACH_OF_A_PASS = 50  # for each class, so that more rows mean smaller steps and not a longer walk
 #: The pace of `fit`, which held-out labels keep in check, and that of a stream, which has none.
-IN_FIT = Pace(reach=0.05, agreement=1, drift=np.inf, budget=np.inf)
-IN_A_STREAM = Pace(reach=0.03, agreement=1, drift=0.05, budget=6)
+IN_FIT = Pace(reach=0.05, drift=np.inf, budget=np.inf, least_share=0)
+IN_A_STREAM = Pace(reach=0.03, drift=0.05, budget=6, least_share=0.42)
 
 
 class _Rows(NamedTuple):
     """The rows of a fit. A label of −1 is none."""
 
     X: Any
+    scaled: Any  # X times its `column_scales`
+    bounds: np.ndarray  # of the views
     labels: np.ndarray
     costs: np.ndarray
     unlabelled: np.ndarray  # row numbers
+    seed: int
 
 
 class ScoresKnownLabels:
@@ -83,18 +87,20 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
         """The pace and the tally of a batch of a stream. A new class starts a new tally."""
         shape = 4, max(len(self.classes_), 2)
         self._tally = np.array(self._tally) if self._tally.shape == shape else np.zeros(shape)
-        reach = IN_A_STREAM.reach if self.unlabelled_epochs else 0
-        pace = IN_A_STREAM._replace(
-            reach=reach, agreement=self.agreement, n_repeats=self._n_repeats
-        )
+        pace = IN_A_STREAM._replace(agreement=self.agreement, n_repeats=self._n_repeats)
+        if self.unlabelled_epochs == 0:
+            pace = pace._replace(reach=0)
+        if self.unlabelled_epochs != "auto" or len(self.classes_) > 2:
+            pace = pace._replace(least_share=0)
         return np.array(pace, float), self._tally
 
     def _epochs(
         self, X: Any, labels: np.ndarray, costs: Any, kept: Any, random: Any, is_checked: bool
     ) -> None:
         """Learn the labelled rows as if there were no others, and then pass over the others."""
-        has_label = labels >= 0
-        labelled, unlabelled = (kept, kept[:0]) if has_label.all() else _apart(kept, has_label)
+        labelled, unlabelled = kept, kept[:0]
+        if labels.min() < 0:
+            labelled, unlabelled = kept[labels[kept] >= 0], kept[labels[kept] < 0]
         if not len(labelled):
             raise ValueError("every labelled row has a weight of zero")
         super()._epochs(X, labels, costs, labelled, random, is_checked)
@@ -102,94 +108,99 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
         if not len(unlabelled):
             return
         columns, X = used_columns(X, always=True)
-        rows, seed = _Rows(X, labels, costs, unlabelled), random.randint(2**31)
         with draft(self._model, columns) as narrow:
+            scales = column_scales(X[kept], narrow.eta.repeat(np.diff(narrow.bounds)))
+            scaled = times_columns(X, scales)
+            seed = random.randint(2**31)
+            rows = _Rows(X, scaled, narrow.bounds, labels, costs, unlabelled, seed)
             n_epochs = self.unlabelled_epochs
             if n_epochs == "auto":
-                n_epochs = self._best_epochs(narrow, rows, labelled, seed)
-            *_, learned = self._self_trained(narrow, rows, labelled, n_epochs, seed)
-            if n_epochs:  # so averaged weights move at once, and by as much
-                narrow.weights[:] += learned.weights - narrow.mean_weights()
+                n_epochs = self._best_epochs(rows, labelled)
+                if self._held_out is None:  # no class has a label to spare, so go as in a stream
+                    order, guessing = random.permutation(unlabelled), self._guessing()
+                    self._pass(narrow, X, labels, costs, order, True, guessing=guessing)
+            if n_epochs:
+                *_, learner = self._self_trained(rows, labelled, n_epochs)
+                learned = learner._model
+                learned.weights[: len(scales)] *= scales[:, None]
+                narrow.weights[:], narrow.sums[:] = learned.weights, 0
+                narrow.eta[:], narrow.trust[:] = learned.eta, learned.trust
         self.unlabelled_epochs_ = n_epochs
 
-    def _self_trained(
-        self, start: Model, rows: _Rows, labelled: np.ndarray, n_epochs: int, seed: int
-    ) -> Iterator[Model]:
-        """A copy of a model, as it is before any pass over the unlabelled rows and after each.
+    def _supervised(self, X: Any, rows: _Rows, labelled: np.ndarray) -> Self:
+        """A new model, with no trace, that has learned these labelled rows of X."""
+        learner, random = copy(self), np.random.RandomState(rows.seed)
+        learner.n_features_in_, learner._model = X.shape[1], self._zeros(rows.bounds)
+        learner.trace = False
+        OnlineClassifier._epochs(learner, X, rows.labels, rows.costs, labelled, random, True)
+        return learner
 
-        The labelled rows are mixed in. η and the trust stay as the labels left them.
+    def _self_trained(self, rows: _Rows, labelled: np.ndarray, n_epochs: int) -> Iterator[Self]:
+        """A new model of the scaled columns, after each of its passes over the unlabelled rows.
+
+        The labelled rows are mixed in. η and the trust stay as the labels alone left them.
         """
-        model = start._replace(
-            weights=start.mean_weights(), sums=start.sums[:0], state=start.state.copy()
+        learner, n_classes = (
+            self._supervised(rows.scaled, rows, labelled),
+            max(len(self.classes_), 2),
         )
-        learner, n_classes = self._untraced(), max(len(self.classes_), 2)
+        start = learner._model
+        model = learner._model = start._replace(weights=start.mean_weights(), sums=start.sums[:0])
         learner._settings = np.array([*self._step()._replace(rate=0), self.fit_intercept], float)
         reach = min(IN_FIT.reach, _REACH_OF_A_PASS * n_classes / len(rows.unlabelled))
         pace = np.array(IN_FIT._replace(reach=reach, agreement=self.agreement), float)
-        tally, random = np.zeros((4, n_classes)), np.random.default_rng(seed)
-        yield model
+        guessing, random = (pace, np.zeros((4, n_classes))), np.random.default_rng(rows.seed)
         for _ in range(n_epochs):
             again = np.resize(random.permutation(labelled), len(rows.unlabelled) // _BETWEEN_LABELS)
             order = random.permutation(np.r_[rows.unlabelled, again])
-            learner._pass(model, *rows[:3], order, True, adapts=False, guessing=(pace, tally))
-            yield model
+            learner._pass(model, rows.scaled, rows.labels, rows.costs, order, True, False, guessing)
+            yield learner
 
-    def _best_epochs(self, like: Model, rows: _Rows, labelled: np.ndarray, seed: int) -> int:
+    def _best_epochs(self, rows: _Rows, labelled: np.ndarray) -> int:
         """The number of passes that the held-out labels support, which may be 0."""
-        scores, truth = [], []
-        for train, test in _folds(rows.labels, labelled, seed):
-            fold = self._untraced()
-            fold.n_features_in_, fold._model = rows.X.shape[1], self._zeros(like.bounds)
-            random = np.random.RandomState(seed)
-            OnlineClassifier._epochs(fold, *rows[:3], train, random, is_checked=True)
-            held_out, path = (np.arange(rows.X.shape[1]), rows.X[test]), []
-            for model in self._self_trained(fold._model, rows, train, MOST_EPOCHS, seed):
-                fold._model = model
-                path.append(as_columns(fold._scores(*held_out)) / fold._votes().sum())
-            scores.append(np.array(path)[..., : len(self.classes_)])
+        scores, truth, guessed = [], [], []
+        sample = rows.unlabelled[:: -(-len(rows.unlabelled) // _SAMPLE)]
+        for train, test in held_out.folds(rows.labels, labelled, rows.seed):
+            plain, scaled = (X[np.r_[test, sample]] for X in (rows.X, rows.scaled))
+            path = [self._supervised(rows.X, rows, train)._class_scores(plain)]
+            path += [m._class_scores(scaled) for m in self._self_trained(rows, train, MOST_EPOCHS)]
+            scores.append(np.array(path)[:, : len(test)])
+            guessed.append(np.array(path)[:, len(test) :].argmax(axis=2))
             truth.append(rows.labels[test])
         if not truth:
             return 0
         by_epochs, y = np.concatenate(scores, axis=1), np.concatenate(truth)
-        self.held_out_f1_, best = _verdict(by_epochs.argmax(axis=2), y)
+        said = by_epochs.argmax(axis=2)
+        self.held_out_f1_ = held_out.estimated_f1(y, said, np.hstack(guessed))
+        best = held_out.supported_epochs(self.held_out_f1_, said == y, len(self.classes_))
         is_true = y[:, None] == np.arange(len(self.classes_))
         self._held_out = Calibration.of(by_epochs[best], is_true, len(labelled))
         return best
 
-    def _untraced(self) -> "SelfTrainingClassifier":
-        """A shallow copy that records no trace."""
-        other = copy(self)
-        other.trace = False
-        return other
+    def _class_scores(self, X: Any) -> np.ndarray:
+        """A score for each class, of checked rows, as if the views' votes added up to 1."""
+        scores = as_columns(self._scores(np.arange(X.shape[1]), X))
+        return scores[:, : len(self.classes_)] / self._votes().sum()
 
 
-def _verdict(said: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, int]:
-    """The macro-F1 of what was `said` after 0, 1, 2… passes, and the number of passes to make.
+def column_scales(X: Any, eta: np.ndarray) -> np.ndarray:
+    """A factor for each column, which turns down the common ones and keeps the rows' mean norm.
 
-    The best of six scores is often ahead by luck. So it counts only if their mean is ahead of no
-    pass, by half the standard error of McNemar's test. Of equal scores the last is taken.
+    It is one over the root of the column's sum of squares, plus three times the mean of those sums.
+    Each column counts with the `eta` of its view. One with an entry in only one row gets 0, since
+    it links that row to no other.
     """
-    f1 = np.array([f1_score(y, each, average="macro") for each in said]).round(12)
-    is_right = said == y
-    errors = np.sqrt((is_right[1:] != is_right[0]).sum(axis=1)) / len(y)
-    helps = np.mean(f1[1:] - f1[0] - errors / 2) > 0
-    return f1, len(f1) - 1 - int(f1[::-1].argmax()) if helps else 0
+    X = sp.csr_array(X)
+    squares = np.bincount(X.indices, X.data**2, X.shape[1]) * eta**2
+    n_rows = np.bincount(X.indices, X.data != 0, X.shape[1])
+    if not squares[is_shared := n_rows > 1].any():
+        return np.ones(X.shape[1])
+    factors = is_shared / (squares / squares[n_rows > 0].mean() + 3)
+    return np.sqrt(factors * squares.sum() / (factors @ squares))
 
 
-def _apart(rows: np.ndarray, has_label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those of these row numbers that have a label, and those that have none."""
-    return rows[has_label[rows]], rows[~has_label[rows]]
-
-
-def _folds(labels: np.ndarray, labelled: np.ndarray, seed: int) -> Iterator[tuple]:
-    """Stratified folds of the labelled rows, as many as it takes to hold out enough of them.
-
-    The only row of a class is never held out. (`StratifiedKFold` refuses such small classes.)
-    """
-    rows = np.random.default_rng(seed).permutation(labelled)
-    rows = rows[np.argsort(labels[rows], kind="stable")]
-    has_fellow = np.bincount(labels[rows])[labels[rows]] > 1
-    fold_of = np.where(has_fellow, np.arange(len(rows)) % N_FOLDS, -1)
-    for fold in range(N_FOLDS):
-        if (is_out := fold_of == fold).any() and fold * is_out.sum() < _HELD_OUT:
-            yield np.sort(rows[~is_out]), rows[is_out]
+def times_columns(X: Any, scales: np.ndarray) -> Any:
+    """X with each column multiplied by its scale. A sparse result shares the indices of X."""
+    if not sp.issparse(X):
+        return X * scales
+    return sp.csr_array((X.data * scales[X.indices], X.indices, X.indptr), shape=X.shape)

@@ -88,7 +88,7 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         each. `partial_fit` rehearses them beside a batch that is unlike the past, so with more it
         forgets less. With 0 it makes one pass over each batch in the order given. As many
         unlabelled documents are kept apart from those.
-    agreement : float, default=1.0
+    agreement : float, default=0.5
         The γ of an unlabelled document, as a multiple of its own small C, 0 or more. At 0 such
         documents are plain self-training. More lets the view that is surer teach the other.
     unlabelled_epochs : int or "auto", default="auto"
@@ -134,7 +134,7 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         n_jobs: int | None = None,
         class_weight: Any = None,
         memory: int = MEMORY,
-        agreement: float = 1.0,
+        agreement: float = 0.5,
         unlabelled_epochs: int | str = "auto",
     ) -> None:
         self.C, self.gamma, self.eta, self.zeta, self.average = C, gamma, eta, zeta, average

@@ -77,7 +77,7 @@ def general_rounds(
         if is_guess and norm > EMPTY:
             other = rival if n_scores > 1 else 1 - label
             cap = guess_cap(label, other, margin, norm, cost, rounds, pace, tally)
-            price, has_loss = pace[1] * cap, has_loss and cap > 0
+            price, has_loss = pace[4] * cap, has_loss and cap > 0
 
         # The multipliers. An absent view has no term of agreement, so a lone one takes PA's step.
         tau = 0.0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from marginbook.online.loops.common import Array, clip, internal
 
-SURE = 0.2  # a guess with this lead over the runner-up has its full reach
+SURE = 0.1  # a guess with this lead over the runner-up has its full reach
 SLACK = 0.3  # a class that has had this much more than its share of reach waits for the others
 PRIOR_GUESSES = 10  # added to each class's count, so that all start with equal shares
 
@@ -23,9 +23,10 @@ class Pace(NamedTuple):
     """The settings of the rounds that have no label. The loop takes them as an array."""
 
     reach: float  # of a sure guess, whose class has had just its share
-    agreement: float  # γ, as a multiple of the row's cap
     drift: float  # the most net reach that a class may gain or lose
     budget: float  # the most reach for each class, times the number of labels for each
+    least_share: float  # with two classes: no step, unless each surely has this share of guesses
+    agreement: float = 0  # γ, as a multiple of the row's cap
     n_repeats: float = 0  # how many of the model's rounds were later passes over the same labels
 
 
@@ -42,11 +43,17 @@ def guess_cap(
 ) -> float:
     """The cap on τ of a row whose `guess` leads its `rival`, which this adds to the tally.
 
-    The row has the squared `norm` and the `weight`, and the model has had so many labelled `rounds`.
+    The row has this squared `norm` and `weight`. The model has had so many labelled `rounds`.
     A class that is guessed more often has a larger share, but by no more than the fourth root, or
     it would run away. Of two classes, one gains all that the other loses, and the shares are equal.
     """
-    full, drift, budget, n_labels = pace[0], pace[2], pace[3], rounds - pace[4]
+    full, drift, budget, least_share, n_labels = (
+        pace[0],
+        pace[1],
+        pace[2],
+        pace[3],
+        rounds - pace[5],
+    )
     tally[COUNT, guess] += 1
     tally[NORMS, guess] += norm
     if lead >= 1:  # no loss, and so no step
@@ -58,6 +65,8 @@ def guess_cap(
         n_rows, norms = n_rows + tally[COUNT, c], norms + tally[NORMS, c]
         spent, sizes = spent + tally[REACH, c], sizes + (tally[COUNT, c] + PRIOR_GUESSES) ** power
     share = (tally[COUNT, guess] + PRIOR_GUESSES) ** power / sizes
+    if least_share and min(tally[COUNT, 0], tally[COUNT, 1]) - n_rows**0.5 < least_share * n_rows:
+        return 0.0
 
     reach = full * min(weight, 1.0) * min(lead / SURE, 1.0)
     reach *= min(norm * n_rows / norms, 1.0)  # a short row's few words get no more than others do
