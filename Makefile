@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # The notebooks that `make test` leaves to `make test-all`.
-SLOW := 04 05 06 07 08 10 11 12 13 16 17
+SLOW := 04 05 06 07 08 10 11 12 13 16 17 18
 
 SLOW_NOTEBOOKS := $(sort $(wildcard $(SLOW:%=notebooks/%_*.ipynb)))
 QUICK_NOTEBOOKS := $(filter-out $(SLOW_NOTEBOOKS),$(sort $(wildcard notebooks/*.ipynb)))

@@ -44,13 +44,14 @@ def supported_epochs(f1: np.ndarray, is_right: np.ndarray, n_classes: int) -> in
     """How many passes to make, given the `f1` after 0, 1, 2… and which held-out rows were right.
 
     The best of several scores is often ahead by luck. So none counts unless their mean leads the
-    first by half the standard error of McNemar's test. Self-training seldom harms many classes that
-    it can tell apart, so those get a start: up to four of the rows that are right beyond chance.
-    Then the most passes are taken whose score is within one row of the best.
+    first: with two classes, by the standard error of McNemar's test. Self-training seldom harms
+    many classes that it can tell apart. So for K classes that error is divided by K − 1, and they
+    get a start of up to four of the rows that are right beyond chance. Then the most passes are
+    taken whose score is within one row of the best.
     """
     n = is_right.shape[1]
     errors = np.sqrt((is_right[1:] != is_right[0]).sum(axis=1))
     start = np.clip(n * (is_right[1:].mean() - 1 / n_classes), 0, 4) * (n_classes - 2) / n_classes
-    if np.mean(f1[1:] - f1[0] - (errors / 2 - start) / n) <= 0:
+    if np.mean(f1[1:] - f1[0] - (errors / (n_classes - 1) - start) / n) <= 0:
         return 0
     return 1 + int(np.flatnonzero(f1[1:] >= f1[1:].max() - 1 / n - 1e-9)[-1])

@@ -186,7 +186,7 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
 def column_scales(X: Any, eta: np.ndarray) -> np.ndarray:
     """A factor for each column, which turns down the common ones and keeps the rows' mean norm.
 
-    It is one over the root of the column's sum of squares, plus three times the mean of those sums.
+    It is one over the column's sum of squares plus twenty times the mean of those sums.
     Each column counts with the `eta` of its view. One with an entry in only one row gets 0, since
     it links that row to no other.
     """
@@ -195,8 +195,8 @@ def column_scales(X: Any, eta: np.ndarray) -> np.ndarray:
     n_rows = np.bincount(X.indices, X.data != 0, X.shape[1])
     if not squares[is_shared := n_rows > 1].any():
         return np.ones(X.shape[1])
-    factors = is_shared / (squares / squares[n_rows > 0].mean() + 3)
-    return np.sqrt(factors * squares.sum() / (factors @ squares))
+    factors = is_shared / (squares / squares[n_rows > 0].mean() + 20)
+    return factors * np.sqrt(squares.sum() / (factors**2 @ squares))
 
 
 def times_columns(X: Any, scales: np.ndarray) -> Any:
