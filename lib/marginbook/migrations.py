@@ -10,6 +10,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 #: Modules that old pickles name, and where their classes and functions are now.
 MOVED = {
     "marginbook.datasets.stackexchange": "marginbook.datasets.readers.stackexchange",
@@ -53,6 +55,9 @@ def _unlabelled(state: dict[str, Any]) -> None:
     """Formats 1 and 2 took no unlabelled rows."""
     state.setdefault("agreement", 0.5)
     state.setdefault("unlabelled_epochs", "auto")
+    if "_model" in state and "_tally" not in state:
+        state.update(_n_repeats=0, _tally=np.zeros((4, 0)), _held_out=None)
+        state.update(unlabelled_epochs_=0, held_out_f1_=np.empty(0))
 
 
 def _topics(state: dict[str, Any]) -> None:

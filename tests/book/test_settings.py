@@ -117,3 +117,18 @@ def test_notebook_14_keeps_earlier_models_and_fits_on_all_rows(tmp_path, capsys)
     assert filed["row"].tolist() == list(range(3, 25, 3))
     printed = capsys.readouterr().out
     assert all(str(models / f"mine-{name}.joblib") in printed for name in ("topics-2", "table"))
+
+
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
+def test_notebook_14_files_a_folder_from_a_few_documents(tmp_path):
+    words = {"rings": "ideal prime module field", "curves": "tangent arc slope length"}
+    for n in range(60):
+        topic = [*words][n % 2]
+        (place := tmp_path / "mine" / (topic if n < 6 else "")).mkdir(parents=True, exist_ok=True)
+        chosen = np.random.default_rng(n).choice(words[topic].split(), 3)
+        (place / f"{topic}-{n}.md").write_text(f"On the {' '.join(chosen)} of $x_{{{n}}}$.")
+    run_notebook_14(INBOX=str(tmp_path / "mine"), SAVE_IN=tmp_path)
+    filed = pd.read_csv(tmp_path / "mine-sorted.csv")
+    assert len(filed) == 54 and filed["probability"].is_monotonic_increasing
+    assert filed["folder"].tolist() == [name.split("-")[0] for name in filed["file"]]
+    assert joblib.load(tmp_path / "mine-folders.joblib").n_documents_ == 60

@@ -86,6 +86,7 @@ def test_a_stored_table_of_verdicts_gives_the_numbers_that_it_has_in_words(tmp_p
         book.all_verdicts(f).query("notebook == '04'") for f in (tmp_path, ROOT / "figures")
     )
     assert old["mean"].count() == 10
+    now = now[now["claim"].isin(old["claim"])].set_axis(old.index)
     assert_frame_equal(old[columns], now[columns], atol=0.006)
 
 

@@ -132,7 +132,7 @@ def test_scikit_learn_tools(model):
         (["a", None], ["sets", "new"], "document 1 is missing"),
         ([], [], "no documents"),
         (POSTS, ["new"], "18 rows and 1 labels"),
-        (POSTS[:2], ["new", None], "missing label"),
+        (POSTS[:3], ["new", None, 1], "text and numbers"),
         (sp.eye(3), TOPICS[:3], "must be documents"),
     ],
 )

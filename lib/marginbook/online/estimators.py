@@ -169,9 +169,10 @@ class TwoViewPA(SelfTrainingClassifier):
     n_features_in_ : int
         The number of columns of X.
     unlabelled_epochs_ : int
-        After a `fit` with unlabelled rows, the number of passes that it made over them.
-    held_out_f1_ : array of shape (7,)
-        If it chose that number, the macro-F1 on held-out labels after 0 to 6 passes.
+        The number of full passes that `fit` made over the rows with no label.
+    held_out_f1_ : array
+        The macro-F1 that held-out labels promised after 0 to 6 passes. It is empty unless `fit`
+        chose the number of passes.
     """
 
     _round_parameters = attrgetter("split", "gamma", "eta", "zeta", "rule", *_SHARED)
@@ -358,9 +359,10 @@ class MultiViewPA(SelfTrainingClassifier):
     n_features_in_ : int
         The number of columns of X.
     unlabelled_epochs_ : int
-        After a `fit` with unlabelled rows, the number of passes that it made over them.
-    held_out_f1_ : array of shape (7,)
-        If it chose that number, the macro-F1 on held-out labels after 0 to 6 passes.
+        The number of full passes that `fit` made over the rows with no label.
+    held_out_f1_ : array
+        The macro-F1 that held-out labels promised after 0 to 6 passes. It is empty unless `fit`
+        chose the number of passes.
     """
 
     _round_parameters = attrgetter("view_sizes", "gamma", "eta", "zeta", "adapt", *_SHARED)

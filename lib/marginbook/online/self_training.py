@@ -18,7 +18,7 @@ from marginbook.online.model import draft, used_columns
 from marginbook.validation import check_count, check_number, check_weights
 
 MOST_EPOCHS = 6
-_SAMPLE = 1000  # unlabelled rows that are enough to show a model's shares of the classes
+_FEWEST, _SAMPLE = 20, 1000  # unlabelled rows from which to tell a model's shares of the classes
 _BETWEEN_LABELS = 8  # unlabelled rows for each labelled one that a pass rehearses
 _REACH_OF_A_PASS = 50  # for each class, so that more rows mean smaller steps and not a longer walk
 #: The pace of `fit`, which held-out labels keep in check, and that of a stream, which has none.
@@ -67,15 +67,15 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
     agreement: float
     unlabelled_epochs: Any
     _takes_unlabelled = True
-    _n_repeats = 0  # as in `Pace`
-    _tally = np.zeros((4, 0))  # that of `loops.guesses`, for the stream so far
+    _n_repeats: int  # as in `Pace`
+    _tally: np.ndarray  # that of `loops.guesses`, for the stream so far
     #: The calibration that the held-out labels give, if `fit` learned from unlabelled rows.
-    _held_out: Calibration | None = None
+    _held_out: Calibration | None
 
     def _start(self, classes: np.ndarray) -> None:
         super()._start(classes)
-        for name in ("_n_repeats", "_tally", "_held_out", "unlabelled_epochs_", "held_out_f1_"):
-            self.__dict__.pop(name, None)
+        self._n_repeats, self._tally, self._held_out = 0, np.zeros((4, 0)), None
+        self.unlabelled_epochs_, self.held_out_f1_ = 0, np.empty(0)
 
     def _read_parameters(self) -> None:
         check_number("agreement", self.agreement, 0, closed=True)
@@ -105,27 +105,37 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
             raise ValueError("every labelled row has a weight of zero")
         super()._epochs(X, labels, costs, labelled, random, is_checked)
         self._n_repeats = (self.n_epochs - 1) * len(labelled)
-        if not len(unlabelled):
-            return
+        if len(unlabelled):
+            seed = random.randint(2**31) if self.shuffle else 0
+            self.unlabelled_epochs_ = self._self_train(X, labels, costs, labelled, unlabelled, seed)
+
+    def _self_train(
+        self, X: Any, labels: np.ndarray, costs: Any, labelled: Any, unlabelled: Any, seed: int
+    ) -> int:
+        """Replace the model by a self-trained one, if it is to be. Returns the number of passes."""
+        n_epochs = self.unlabelled_epochs
+        if n_epochs == 0 or len(self.classes_) < 2:
+            return 0
+        is_enough = len(unlabelled) >= max(len(labelled) / 2, _FEWEST)
+        if n_epochs == "auto" and not (is_enough and np.bincount(labels[labelled]).max() > 1):
+            order = np.random.default_rng(seed).permutation(unlabelled)  # no check can be made
+            self._pass(self._model, X, labels, costs, order, True, guessing=self._guessing())
+            return 0
         columns, X = used_columns(X, always=True)
         with draft(self._model, columns) as narrow:
-            scales = column_scales(X[kept], narrow.eta.repeat(np.diff(narrow.bounds)))
+            eta = narrow.eta.repeat(np.diff(narrow.bounds))
+            scales = column_scales(X[np.union1d(labelled, unlabelled)], eta)
             scaled = times_columns(X, scales)
-            seed = random.randint(2**31)
             rows = _Rows(X, scaled, narrow.bounds, labels, costs, unlabelled, seed)
-            n_epochs = self.unlabelled_epochs
             if n_epochs == "auto":
                 n_epochs = self._best_epochs(rows, labelled)
-                if self._held_out is None:  # no class has a label to spare, so go as in a stream
-                    order, guessing = random.permutation(unlabelled), self._guessing()
-                    self._pass(narrow, X, labels, costs, order, True, guessing=guessing)
             if n_epochs:
                 *_, learner = self._self_trained(rows, labelled, n_epochs)
                 learned = learner._model
                 learned.weights[: len(scales)] *= scales[:, None]
                 narrow.weights[:], narrow.sums[:] = learned.weights, 0
                 narrow.eta[:], narrow.trust[:] = learned.eta, learned.trust
-        self.unlabelled_epochs_ = n_epochs
+        return n_epochs
 
     def _supervised(self, X: Any, rows: _Rows, labelled: np.ndarray) -> Self:
         """A new model, with no trace, that has learned these labelled rows of X."""
@@ -140,10 +150,7 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
 
         The labelled rows are mixed in. η and the trust stay as the labels alone left them.
         """
-        learner, n_classes = (
-            self._supervised(rows.scaled, rows, labelled),
-            max(len(self.classes_), 2),
-        )
+        learner, n_classes = self._supervised(rows.scaled, rows, labelled), len(self.classes_)
         start = learner._model
         model = learner._model = start._replace(weights=start.mean_weights(), sums=start.sums[:0])
         learner._settings = np.array([*self._step()._replace(rate=0), self.fit_intercept], float)
@@ -167,8 +174,6 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
             scores.append(np.array(path)[:, : len(test)])
             guessed.append(np.array(path)[:, len(test) :].argmax(axis=2))
             truth.append(rows.labels[test])
-        if not truth:
-            return 0
         by_epochs, y = np.concatenate(scores, axis=1), np.concatenate(truth)
         said = by_epochs.argmax(axis=2)
         self.held_out_f1_ = held_out.estimated_f1(y, said, np.hstack(guessed))
@@ -179,14 +184,14 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
 
     def _class_scores(self, X: Any) -> np.ndarray:
         """A score for each class, of checked rows, as if the views' votes added up to 1."""
-        scores = as_columns(self._scores(np.arange(X.shape[1]), X))
+        scores = as_columns(self._scores(*used_columns(X, always=True)))
         return scores[:, : len(self.classes_)] / self._votes().sum()
 
 
 def column_scales(X: Any, eta: np.ndarray) -> np.ndarray:
     """A factor for each column, which turns down the common ones and keeps the rows' mean norm.
 
-    It is one over the column's sum of squares plus twenty times the mean of those sums.
+    It is 1 / (s + 20 s̄), where s is the column's sum of squares and s̄ the mean of those sums.
     Each column counts with the `eta` of its view. One with an entry in only one row gets 0, since
     it links that row to no other.
     """
@@ -200,7 +205,10 @@ def column_scales(X: Any, eta: np.ndarray) -> np.ndarray:
 
 
 def times_columns(X: Any, scales: np.ndarray) -> Any:
-    """X with each column multiplied by its scale. A sparse result shares the indices of X."""
+    """X with each column multiplied by its scale."""
     if not sp.issparse(X):
         return X * scales
-    return sp.csr_array((X.data * scales[X.indices], X.indices, X.indptr), shape=X.shape)
+    scaled = X.copy()
+    scaled.data *= scales[X.indices]
+    scaled.eliminate_zeros()
+    return scaled
