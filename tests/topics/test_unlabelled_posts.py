@@ -62,10 +62,11 @@ def test_unlabelled_posts_do_not_crowd_labels_out_of_the_memory():
 
 @pytest.mark.parametrize("memory", [0, 5])
 def test_without_room_to_refit_a_stream_takes_small_steps(memory):
-    model = small(memory=memory).fit(POSTS[:12], TOPICS[:12])
-    before = model.learner_.coef_
-    model.partial_fit(COUNTS[12:], FEW[12:])
-    assert (model.learner_.coef_ != before).any() and model.score(COUNTS, TOPICS) > ALONE
+    models = [small(memory=memory, unlabelled_epochs=n) for n in (0, "auto")]
+    for model in models:
+        model.fit(POSTS[:12], TOPICS[:12]).partial_fit(COUNTS[12:], FEW[12:])
+    no_steps, steps = (model.score(COUNTS, TOPICS) for model in models)
+    assert steps > no_steps and models[1].learner_.unlabelled_epochs_ == 0
 
 
 def test_with_no_label_there_is_no_topic():
