@@ -84,7 +84,7 @@ def test_the_site_carries_the_library_its_citation_and_links_to_both_papers(site
     papers = re.findall(r"doi: (\S+)", (site / "CITATION.cff").read_text(encoding="utf-8"))
     for page in read(site / "README.html"), read(site / "notebooks/00_start_here.html"):
         assert {wheel.name, "CITATION.cff"} <= {a.removeprefix("../") for a in page.downloads}
-        assert len(papers) == 2 and {f"https://doi.org/{doi}" for doi in papers} <= page.addresses
+        assert len(papers) == 3 and {f"https://doi.org/{doi}" for doi in papers} <= page.addresses
 
 
 def test_the_next_notebook_is_the_next_by_number_in_the_text_and_below_it(site):

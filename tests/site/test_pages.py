@@ -44,7 +44,7 @@ def test_phone_shows_the_whole_tally_and_a_verdict_leads_to_its_notebook(reader)
         box = page.locator(f"td[data-label='{column}'] > div").first.bounding_box()
         assert box["x"] + box["width"] <= 390
     page.locator("td[data-label=notebook] a").first.click()
-    page.wait_for_url("**/02_two_view_update.html#verdict")
+    page.wait_for_url("**/01_passive_aggressive.html#verdict")
 
 
 @pytest.fixture
