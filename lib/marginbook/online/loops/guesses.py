@@ -1,9 +1,9 @@
 """How large a step a row with no label may take, towards the class that the model guesses.
 
-A row's **reach** sets its cap on τ, in a way that does not depend on the scale of X: its step may
-raise its own lead by at most twice the reach. Self-training feeds on itself, since a class that is
-guessed too often gains the common words, and is then guessed for every row. So the loop keeps a
-**tally**, with a column for each class, and holds back a class that is ahead. See notebook 18.
+A row's **reach** sets its cap on τ, in a way that does not depend on the scale of X: at γ = 0, its
+step may raise its own lead by at most twice the reach. Self-training feeds on itself, since a class
+that is guessed too often gains the common words, and is then guessed for every row. So the loop
+keeps a **tally**, with a column for each class, and holds back one that is ahead. See notebook 18.
 """
 
 from typing import NamedTuple
