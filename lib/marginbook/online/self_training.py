@@ -13,7 +13,7 @@ from marginbook.online import held_out
 from marginbook.online.base import OnlineClassifier
 from marginbook.online.calibration import Calibration, as_columns
 from marginbook.online.inputs import check_labels
-from marginbook.online.loops.guesses import Pace
+from marginbook.online.loops.guesses import Pace, new_tally
 from marginbook.online.model import draft, used_columns
 from marginbook.validation import check_count, check_number, check_weights
 
@@ -74,7 +74,7 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
 
     def _start(self, classes: np.ndarray) -> None:
         super()._start(classes)
-        self._n_repeats, self._tally, self._held_out = 0, np.zeros((4, 0)), None
+        self._n_repeats, self._tally, self._held_out = 0, new_tally(), None
         self.unlabelled_epochs_, self.held_out_f1_ = 0, np.empty(0)
 
     def _read_parameters(self) -> None:
@@ -85,8 +85,8 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
 
     def _guessing(self) -> tuple[np.ndarray, np.ndarray]:
         """The pace and the tally of a batch of a stream. A new class starts a new tally."""
-        shape = 4, max(len(self.classes_), 2)
-        self._tally = np.array(self._tally) if self._tally.shape == shape else np.zeros(shape)
+        fresh = new_tally(max(len(self.classes_), 2))
+        self._tally = np.array(self._tally) if self._tally.shape == fresh.shape else fresh
         pace = IN_A_STREAM._replace(agreement=self.agreement, n_repeats=self._n_repeats)
         if self.unlabelled_epochs == 0:
             pace = pace._replace(reach=0)
@@ -156,7 +156,7 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
         learner._settings = np.array([*self._step()._replace(rate=0), self.fit_intercept], float)
         reach = min(IN_FIT.reach, _REACH_OF_A_PASS * n_classes / len(rows.unlabelled))
         pace = np.array(IN_FIT._replace(reach=reach, agreement=self.agreement), float)
-        guessing, random = (pace, np.zeros((4, n_classes))), np.random.default_rng(rows.seed)
+        guessing, random = (pace, new_tally(n_classes)), np.random.default_rng(rows.seed)
         for _ in range(n_epochs):
             again = np.resize(random.permutation(labelled), len(rows.unlabelled) // _BETWEEN_LABELS)
             order = random.permutation(np.r_[rows.unlabelled, again])
@@ -168,11 +168,13 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
         scores, truth, guessed = [], [], []
         sample = rows.unlabelled[:: -(-len(rows.unlabelled) // _SAMPLE)]
         for train, test in held_out.folds(rows.labels, labelled, rows.seed):
-            plain, scaled = (X[np.r_[test, sample]] for X in (rows.X, rows.scaled))
-            path = [self._supervised(rows.X, rows, train)._class_scores(plain)]
-            path += [m._class_scores(scaled) for m in self._self_trained(rows, train, MOST_EPOCHS)]
-            scores.append(np.array(path)[:, : len(test)])
-            guessed.append(np.array(path)[:, len(test) :].argmax(axis=2))
+            judged = np.r_[test, sample]
+            plain, scaled = (used_columns(X[judged], always=True) for X in (rows.X, rows.scaled))
+            path = [self._supervised(rows.X, rows, train)._class_scores(*plain)]
+            path += [m._class_scores(*scaled) for m in self._self_trained(rows, train, MOST_EPOCHS)]
+            of_test, of_sample = np.split(np.array(path), [len(test)], axis=1)
+            scores.append(of_test)
+            guessed.append(of_sample.argmax(axis=2))
             truth.append(rows.labels[test])
         by_epochs, y = np.concatenate(scores, axis=1), np.concatenate(truth)
         said = by_epochs.argmax(axis=2)
@@ -182,9 +184,9 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
         self._held_out = Calibration.of(by_epochs[best], is_true, len(labelled))
         return best
 
-    def _class_scores(self, X: Any) -> np.ndarray:
-        """A score for each class, of checked rows, as if the views' votes added up to 1."""
-        scores = as_columns(self._scores(*used_columns(X, always=True)))
+    def _class_scores(self, columns: np.ndarray, X: Any) -> np.ndarray:
+        """`_scores` with a column for each class, as if the views' votes added up to 1."""
+        scores = as_columns(self._scores(columns, X))
         return scores[:, : len(self.classes_)] / self._votes().sum()
 
 

@@ -17,7 +17,7 @@ from marginbook.online.inputs import check_labels, check_streamable
 from marginbook.online.model import used_columns
 from marginbook.online.self_training import ScoresKnownLabels
 from marginbook.topics.evidence import ranked, weighed_terms
-from marginbook.topics.learning import MEMORY, NO_LABEL, TextLearner, some
+from marginbook.topics.learning import MEMORY, NO_LABEL, TextLearner, are_labelled, some
 from marginbook.validation import check_count
 
 _LEARNER_PARAMETERS = (
@@ -206,7 +206,7 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         if NO_LABEL not in labels:
             return super()._fit_and_calibrate(counts, labels, weights)
         self._fit(counts, labels, weights)  # which holds out labels, to choose its passes by
-        labelled = some((counts, labels, weights), np.array([own != NO_LABEL for own in labels]))
+        labelled = some((counts, labels, weights), are_labelled(labels))
         self._calibration = self.learner_._held_out or self._cross_validated(*labelled)
 
     def _fit(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> None:
@@ -214,7 +214,7 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         self.learner_ = GrowingTwoViewPA(self.n_features, **parameters)
         self.learner_.fit(self.features(counts), self._target(labels), weights)
         if self.memory:  # or all those passes would outweigh the documents that are to come
-            n_labelled = len(labels) - labels.count(NO_LABEL)
+            n_labelled = int(are_labelled(labels).sum())
             self.learner_._restart_mean(np.flatnonzero(self._seen_in), n_labelled // 3 + 1)
         self.learner_._admit(self.classes_, None)
 

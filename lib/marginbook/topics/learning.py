@@ -98,7 +98,7 @@ class TextLearner(TextEstimator):
     def _take(self, counts: Any, labels: list, weights: Any, size: int, is_stream: bool) -> None:
         """Remember a batch, and learn it in the way that suits it."""
         past, given = self._memory, (counts, labels, weights)
-        has_label = np.array([own != NO_LABEL for own in labels], dtype=bool)
+        has_label = are_labelled(labels)
         batch, unlabelled = some(given, has_label), some(given, ~has_label)
         self._memory, is_new = past.after(*batch, size)
         self._unlabelled, _ = self._unlabelled.after(*unlabelled, size)
@@ -192,6 +192,11 @@ class TextLearner(TextEstimator):
             is_vouched = not lexicon.is_whole and are_familiar(rows, self._seen_in)
             is_known &= is_vouched | np.array([*map(lexicon.knows, documents)])
         return scores, self._calibration.probabilities(scores), is_known
+
+
+def are_labelled(labels: list[tuple]) -> np.ndarray:
+    """Whether each document has been judged, even if it got no tag."""
+    return np.array([own != NO_LABEL for own in labels], dtype=bool)
 
 
 def some(batch: Batch, which: np.ndarray) -> Batch:

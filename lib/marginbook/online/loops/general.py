@@ -13,7 +13,7 @@ import numpy as np
 
 from marginbook.online.loops import common
 from marginbook.online.loops.common import EMPTY, Array, exported, inlined, internal, uintp
-from marginbook.online.loops.guesses import guess_cap
+from marginbook.online.loops.guesses import guess_cap, unpack_pace
 from marginbook.online.loops.multi_view import consensus_step
 from marginbook.online.loops.pa import pa_step
 from marginbook.online.loops.rows import add_views, prefetch_rows, score_views
@@ -46,7 +46,7 @@ def general_rounds(
     """
     (data, indices, indptr, dense), (bounds, weights, sums, state, trust) = rows, model
     rule, C, gamma, rate, constant = common.unpack(settings)
-    adapts, (pace, tally) = adapts and trust.size > 0, guessing
+    adapts &= trust.size > 0
     n_views, n_scores = len(bounds) - 1, weights.shape[1]
     scores, scratch = per_class[0], per_class[1]
     u, p, delta = per_view[0], per_view[1], per_view[2]
@@ -76,8 +76,9 @@ def general_rounds(
         cap, price = C * cost, gamma
         if is_guess and norm > EMPTY:
             other = rival if n_scores > 1 else 1 - label
+            pace, tally = unpack_pace(guessing[0]), guessing[1]
             cap = guess_cap(label, other, margin, norm, cost, rounds, pace, tally)
-            price, has_loss = pace[4] * cap, has_loss and cap > 0
+            price, has_loss = pace.agreement * cap, has_loss and cap > 0
 
         # The multipliers. An absent view has no term of agreement, so a lone one takes PA's step.
         tau = 0.0

@@ -8,6 +8,8 @@ keeps a **tally**, with a column for each class, and holds back one that is ahea
 
 from typing import NamedTuple
 
+import numpy as np
+
 from marginbook.online.loops.common import Array, clip, internal
 
 SURE = 0.1  # a guess with this lead over the runner-up has its full reach
@@ -30,6 +32,17 @@ class Pace(NamedTuple):
     n_repeats: float = 0  # how many of the model's rounds were later passes over the same labels
 
 
+def new_tally(n_classes: int = 0) -> np.ndarray:
+    """The tally of no guesses."""
+    return np.zeros((4, n_classes))
+
+
+@internal
+def unpack_pace(pace: Array) -> Pace:
+    """The `Pace` of which this array was made."""
+    return Pace(pace[0], pace[1], pace[2], pace[3], pace[4], pace[5])
+
+
 @internal
 def guess_cap(
     guess: int,
@@ -38,7 +51,7 @@ def guess_cap(
     norm: float,
     weight: float,
     rounds: float,
-    pace: Array,
+    pace: Pace,
     tally: Array,
 ) -> float:
     """The cap on τ of a row whose `guess` leads its `rival`, which this adds to the tally.
@@ -47,13 +60,7 @@ def guess_cap(
     A class that is guessed more often has a larger share, but by no more than the fourth root, or
     it would run away. Of two classes, one gains all that the other loses, and the shares are equal.
     """
-    full, drift, budget, least_share, n_labels = (
-        pace[0],
-        pace[1],
-        pace[2],
-        pace[3],
-        rounds - pace[5],
-    )
+    full, drift, budget, least_share, _, n_repeats = pace
     tally[COUNT, guess] += 1
     tally[NORMS, guess] += norm
     if lead >= 1:  # no loss, and so no step
@@ -71,7 +78,7 @@ def guess_cap(
     reach = full * min(weight, 1.0) * min(lead / SURE, 1.0)
     reach *= min(norm * n_rows / norms, 1.0)  # a short row's few words get no more than others do
     reach *= clip(1 + (share * spent - tally[REACH, guess]) / SLACK, 0.0, 2.0)
-    reach *= 1 - spent / n_classes * max(n_labels / n_classes, 2) / budget
+    reach *= 1 - spent / n_classes * max((rounds - n_repeats) / n_classes, 2) / budget
     reach = max(min(reach, drift - tally[NET_REACH, guess], drift + tally[NET_REACH, rival]), 0.0)
 
     tally[REACH, guess] += reach

@@ -6,11 +6,12 @@ from numba import types
 from marginbook.compiling import compiled
 from marginbook.online.loops.common import Array
 from marginbook.online.loops.general import general_rounds
+from marginbook.online.loops.guesses import new_tally
 from marginbook.online.loops.rows import is_valid_row
 from marginbook.online.loops.two_view import two_view_rounds
 
 OVERFLOW = -1
-NO_GUESSING = np.empty(0), np.empty((4, 0))  # the pace and the tally, if every row has a label
+NO_GUESSING = np.empty(0), new_tally()  # the pace and the tally, if every row has a label
 
 # The one type of rows that the loops are compiled for. `inputs.as_rows` makes it.
 _ROWS = types.Tuple(
