@@ -76,7 +76,14 @@ def _m3mdc(state: dict[str, Any]) -> None:
 
 
 def _text(state: dict[str, Any]) -> None:
-    """Formats 1 and 2 kept no documents and no words, and the classifier no calibration."""
+    """Formats 1 and 2 kept no documents and no words, and the classifier no calibration.
+
+    They took no encoder.
+    """
+    state.setdefault("encoder", None)
+    state.setdefault("encoder_weight", 0.33)
+    if "_eta" in state:
+        state["_lengths"] = [eta := state.pop("_eta"), 1 - eta]
     if "memory" not in state:
         import_module("marginbook.topics.upgrade").add_memory(state)
 

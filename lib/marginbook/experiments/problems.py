@@ -143,10 +143,10 @@ def _view(name: str, view: Any, n_rows: int) -> View:
 
 
 def _own_reader(method: Method) -> Any:
-    """The ``count`` of one of our text models, unless its grid changes what is counted."""
+    """The ``count`` of one of our text models, unless its grid or a fold changes the counts."""
     model = method.estimator
     is_ours = type(model).__module__.startswith("marginbook.") and hasattr(model, "count")
-    return model.count if is_ours and not {"kinds", "n_features"} & {*tuned_names(method)} else None
+    return model.count if is_ours and model._counts_serve(tuned_names(method)) else None
 
 
 def _check_views(label: Any, method: Method, source: Source) -> None:

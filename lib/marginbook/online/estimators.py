@@ -220,20 +220,8 @@ class TwoViewPA(SelfTrainingClassifier):
         return float(self.view_weights_[0])
 
 
-class GrowingTwoViewPA(TwoViewPA):
-    """A `TwoViewPA` whose `partial_fit` takes classes that it has not met before.
-
-    It uses the many-class step from the start, so `decision_function` has a column for each
-    class even when there are two. A lone class has a spare column for its rival, which the
-    second class takes over. Later classes start from zero. Its parameters and attributes are
-    those of `TwoViewPA`.
-
-    Examples
-    --------
-    >>> model = GrowingTwoViewPA(1).partial_fit([[1, 0]], ["b"]).partial_fit([[0, 1]], ["a"])
-    >>> model.predict([[1, 0], [0, 1]]).tolist()
-    ['b', 'a']
-    """
+class Growing(SelfTrainingClassifier):
+    """A base that adds a column of weights for each new class, and can rehearse old rows."""
 
     _grows = True
 
@@ -278,6 +266,22 @@ class GrowingTwoViewPA(TwoViewPA):
             self._pass(own, X, labels, costs, order[np.isin(order, kept)], is_checked=True)
             narrow.weights[:] += own.mean_weights() - start
             narrow.eta[:] = own.eta
+
+
+class GrowingTwoViewPA(Growing, TwoViewPA):
+    """A `TwoViewPA` whose `partial_fit` takes classes that it has not met before.
+
+    It uses the many-class step from the start, so `decision_function` has a column for each
+    class even when there are two. A lone class has a spare column for its rival, which the
+    second class takes over. Later classes start from zero. Its parameters and attributes are
+    those of `TwoViewPA`.
+
+    Examples
+    --------
+    >>> model = GrowingTwoViewPA(1).partial_fit([[1, 0]], ["b"]).partial_fit([[0, 1]], ["a"])
+    >>> model.predict([[1, 0], [0, 1]]).tolist()
+    ['b', 'a']
+    """
 
 
 class MultiViewPA(SelfTrainingClassifier):

@@ -15,20 +15,22 @@ _KEYS = 2**32
 _ENTRY = np.dtype([("column", "<i4"), ("value", "<f4")])
 
 
-def _packed(X: sp.csr_matrix) -> Iterator[tuple[int, bytes]]:
-    """Each row's key, which is a hash, and its entries as bytes."""
+def _packed(X: sp.csr_matrix, width: int) -> Iterator[tuple[int, bytes, bytes]]:
+    """Each row's key, its entries in the first `width` columns, which that hashes, and the rest."""
     for first in range(0, X.shape[0], 1000):
         edges = X.indptr[first : first + 1001]
         entries, span = np.empty(edges[-1] - edges[0], _ENTRY), slice(edges[0], edges[-1])
-        entries["column"], entries["value"] = X.indices[span], X.data[span].clip(-1e38, 1e38)
+        entries["column"] = columns = X.indices[span]
+        entries["value"] = X.data[span].clip(-1e38, 1e38)
         for start, end in pairwise((edges - edges[0]).tolist()):
-            row = entries[start:end].tobytes()
-            yield murmurhash3_32(row, positive=True), row
+            cut = end if X.shape[1] <= width else start + np.sum(columns[start:end] < width)
+            row = entries[start:cut].tobytes()
+            yield murmurhash3_32(row, positive=True), row, entries[cut:end].tobytes()
 
 
-def keys_of(X: sp.csr_matrix) -> np.ndarray:
-    """A hash of each row. Equal rows have equal keys, if their indices are sorted."""
-    return np.array([key for key, _ in _packed(X)])
+def keys_of(X: sp.csr_matrix, width: int = _KEYS) -> np.ndarray:
+    """A hash of each row's first `width` columns. Equal rows with sorted indices hash alike."""
+    return np.array([key for key, *_ in _packed(X, width)])
 
 
 class Memory(NamedTuple):
@@ -36,11 +38,15 @@ class Memory(NamedTuple):
 
     This is a bottom-k sample. It does not depend on the order of the stream, and of a row whose key
     is below the limit it knows for certain whether it came before.
+
+    A row is known by its first `width` columns, and only those count towards its room. An encoder's
+    vector lies beyond them, since its last digits may change from one batch to the next.
     """
 
-    rows: Sequence[tuple[int, bytes, Any, float]] = ()  # key, entries, label and weight, sorted
+    rows: Sequence[tuple] = ()  # key, entries, label, weight and any entries beyond; sorted
     limit: int = _KEYS
     n_bytes: int = 0
+    width: int = _KEYS
 
     @property
     def share(self) -> float:
@@ -55,23 +61,25 @@ class Memory(NamedTuple):
         A row that comes again replaces its label and weight.
         """
         rows, limit, n_bytes, is_new = [*self.rows], self.limit, self.n_bytes, []
-        for row, label, weight in zip(_packed(X), labels, weights.tolist(), strict=True):
-            at = bisect_left(rows, row)
-            is_held = at < len(rows) and rows[at][:2] == row
-            is_new.append(row[0] < limit and not is_held)
-            if row[0] < limit:
-                rows[at : at + is_held] = [(*row, label, weight)]
-                n_bytes += 0 if is_held else len(row[1])
+        batch = zip(_packed(X, self.width), labels, weights.tolist(), strict=True)
+        for (key, entries, beyond), label, weight in batch:
+            at = bisect_left(rows, (key, entries))
+            is_held = at < len(rows) and rows[at][:2] == (key, entries)
+            is_new.append(key < limit and not is_held)
+            if key < limit:
+                rows[at : at + is_held] = [(key, entries, label, weight, beyond)]
+                n_bytes += 0 if is_held else len(entries)
             while len(rows) > size or n_bytes > size * BYTES_PER_ROW:
                 limit, entries, *_ = rows.pop()
                 n_bytes -= len(entries)
-        return Memory(rows, limit, n_bytes), np.array(is_new, dtype=bool)
+        return Memory(rows, limit, n_bytes, self.width), np.array(is_new, dtype=bool)
 
     def recall(self, width: int, which: Any = None) -> tuple[sp.csr_matrix, list, np.ndarray]:
         """The rows with these numbers, or all, as a matrix; their labels; and their weights."""
         rows = self.rows if which is None else [self.rows[i] for i in which]
-        entries = np.frombuffer(b"".join(row[1] for row in rows), _ENTRY)
-        edges = np.cumsum([0, *(len(row[1]) // _ENTRY.itemsize for row in rows)])
+        packed = [b"".join([row[1], *row[4:]]) for row in rows]
+        entries = np.frombuffer(b"".join(packed), _ENTRY)
+        edges = np.cumsum([0, *(len(row) // _ENTRY.itemsize for row in packed)])
         parts = entries["value"].astype(float), entries["column"].copy(), edges
         X = sp.csr_matrix(parts, shape=(len(rows), width))
         return X, [row[2] for row in rows], np.array([row[3] for row in rows])

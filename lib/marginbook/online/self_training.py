@@ -124,7 +124,7 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
         columns, X = used_columns(X, always=True)
         with draft(self._model, columns) as narrow:
             eta = narrow.eta.repeat(np.diff(narrow.bounds))
-            scales = column_scales(X[np.union1d(labelled, unlabelled)], eta)
+            scales = self._column_scales(X[np.union1d(labelled, unlabelled)], eta, narrow.bounds)
             scaled = times_columns(X, scales)
             rows = _Rows(X, scaled, narrow.bounds, labels, costs, unlabelled, seed)
             if n_epochs == "auto":
@@ -136,6 +136,10 @@ class SelfTrainingClassifier(ScoresKnownLabels, OnlineClassifier):
                 narrow.weights[:], narrow.sums[:] = learned.weights, 0
                 narrow.eta[:], narrow.trust[:] = learned.eta, learned.trust
         return n_epochs
+
+    def _column_scales(self, X: Any, eta: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """The factor of each column of X in self-training. Its views have these `bounds`."""
+        return column_scales(X, eta)
 
     def _supervised(self, X: Any, rows: _Rows, labelled: np.ndarray) -> Self:
         """A new model, with no trace, that has learned these labelled rows of X."""

@@ -16,6 +16,7 @@ from marginbook.online import GrowingTwoViewPA
 from marginbook.online.inputs import check_labels, check_streamable
 from marginbook.online.model import used_columns
 from marginbook.online.self_training import ScoresKnownLabels
+from marginbook.topics.encoding import EncodedPA
 from marginbook.topics.evidence import ranked, weighed_terms
 from marginbook.topics.learning import MEMORY, NO_LABEL, TextLearner, are_labelled, some
 from marginbook.validation import check_count
@@ -23,7 +24,6 @@ from marginbook.validation import check_count
 _LEARNER_PARAMETERS = (
     "C",
     "gamma",
-    "eta",
     "zeta",
     "n_epochs",
     "random_state",
@@ -95,6 +95,13 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         The number of passes, 0 or more, that a fit makes over the unlabelled documents. More trust
         the model's own guesses further. "auto" takes the number from 0 to 6 that does best on
         held-out labels. At 0 they serve only for the idf.
+    encoder : transformer or None, default=None
+        Any of scikit-learn's kind from strings to dense rows, such as a pretrained sentence encoder.
+        Its rows, centred and at unit length, are a third view. A copy is fitted, without labels, on
+        the documents of `fit` or of the first `partial_fit`, unless it is a ``FrozenEstimator``.
+    encoder_weight : float, default=0.33
+        The length of that view, between 0 and 1. The prose and the formulas share the rest, so more
+        gives the encoder more say.
 
     Attributes
     ----------
@@ -103,8 +110,8 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
     n_documents_ : int
         The number of documents learned, with a label or without.
     learner_ : GrowingTwoViewPA
-        The model over the columns that `features` gives. Its ``unlabelled_epochs_`` and
-        ``held_out_f1_`` say what use was made of unlabelled documents.
+        The model over the columns that `features` gives; with an encoder, a `MultiViewPA`. Its
+        ``unlabelled_epochs_`` and ``held_out_f1_`` say what use was made of unlabelled documents.
 
     Examples
     --------
@@ -136,12 +143,15 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         memory: int = MEMORY,
         agreement: float = 0.5,
         unlabelled_epochs: int | str = "auto",
+        encoder: Any = None,
+        encoder_weight: float = 0.33,
     ) -> None:
         self.C, self.gamma, self.eta, self.zeta, self.average = C, gamma, eta, zeta, average
         self.n_epochs, self.random_state = n_epochs, random_state
         self.kinds, self.n_features, self.n_jobs = kinds, n_features, n_jobs
         self.class_weight, self.memory = class_weight, memory
         self.agreement, self.unlabelled_epochs = agreement, unlabelled_epochs
+        self.encoder, self.encoder_weight = encoder, encoder_weight
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from scratch.
@@ -187,15 +197,24 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
     def _admit(self, y: Any, classes: Any, is_kept: np.ndarray, fresh: bool) -> list[tuple]:
         present, codes = check_labels(y, len(is_kept), missing=True)
         if fresh:
-            self.learner_, self.classes_ = GrowingTwoViewPA(self._width()), present
-        self.learner_ = copy(self.learner_)  # a failure then restores the old one
-        for name in _LEARNER_PARAMETERS:
-            setattr(self.learner_, name, getattr(self, name))
+            self.learner_, self.classes_ = self._new_learner(), present
+        else:
+            self._check_columns()
+            self.learner_ = copy(self.learner_)  # a failure then restores the old one
+            vars(self.learner_).update(self._new_learner().get_params())
         named = [] if classes is None else check_labels(classes)[0].tolist()
         if new := {*present.tolist(), *named} - {*self.classes_.tolist()}:
             self.classes_ = check_labels([*self.classes_.tolist(), *new])[0]
         labels = [*zip(present.tolist()), NO_LABEL]
         return [labels[code] for code in codes]
+
+    def _new_learner(self) -> Any:
+        """An unfitted model of two views, or with an encoder of three."""
+        width, eta = self._width(), self._view_weights()
+        shared = {name: getattr(self, name) for name in _LEARNER_PARAMETERS}
+        if self.encoder is None:
+            return GrowingTwoViewPA(width, eta=self.eta, **shared)
+        return EncodedPA([width, width, len(self._encoding.centre)], eta=eta, **shared)
 
     def _target(self, labels: list[tuple]) -> np.ndarray:
         """The labels as the learner's y."""
@@ -210,17 +229,19 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         self._calibration = self.learner_._held_out or self._cross_validated(*labelled)
 
     def _fit(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> None:
-        parameters = {name: getattr(self, name) for name in _LEARNER_PARAMETERS}
-        self.learner_ = GrowingTwoViewPA(self.n_features, **parameters)
+        self.learner_ = self._new_learner()
         self.learner_.fit(self.features(counts), self._target(labels), weights)
         if self.memory:  # or all those passes would outweigh the documents that are to come
             n_labelled = int(are_labelled(labels).sum())
-            self.learner_._restart_mean(np.flatnonzero(self._seen_in), n_labelled // 3 + 1)
+            used = np.flatnonzero(np.r_[self._seen_in, np.ones_like(self._encoding.centre)])
+            self.learner_._restart_mean(used, n_labelled // 3 + 1)
         self.learner_._admit(self.classes_, None)
 
     def _pass(self, counts: Any, labels: list[tuple], weights: np.ndarray, is_new: Any) -> None:
         learner, rows = self.learner_, self.features(counts)
-        if hasattr(learner, "classes_"):
+        if not hasattr(learner, "classes_"):  # only now is the width of an encoder's view known
+            learner = self.learner_ = self._new_learner()
+        else:
             learner._admit(self.classes_, None)
             if is_new.any():
                 scores = learner._scores(*used_columns(rows))[is_new, : len(self.classes_)]
@@ -242,7 +263,7 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
     @property
     def eta_(self) -> float:
         """The current weight of the prose."""
-        return self.learner_.eta_
+        return float(self.learner_.view_weights_[0])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each document's probability of each topic. With no known word or formula, all are equal.
@@ -264,8 +285,8 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         ----------
         X : list of str, or sparse matrix
             Documents with LaTeX formulas, or the matrix that `count` makes of them.
-        view : {"prose", "math"} or None, default=None
-            The one view to use. None uses both.
+        view : {"prose", "math", "encoder"} or None, default=None
+            The one view to use. None uses all.
         """
         scores = self._scores(X, view)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
@@ -279,21 +300,21 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
             Documents with LaTeX formulas, or the matrix that `count` makes of them.
         k : int, default=3
             How many to give, at least 1.
-        view : {"prose", "math"} or None, default=None
-            The one view to use. None uses both.
+        view : {"prose", "math", "encoder"} or None, default=None
+            The one view to use. None uses all.
         """
         ranking = np.argsort(-self._scores(X, view), axis=1, kind="stable")
         return self.classes_[ranking[:, : check_count("k", k)]]
 
     def predict(self, X: Any, view: str | None = None) -> np.ndarray:
-        """Each document's best topic. ``view="prose"`` or ``"math"`` uses that view alone.
+        """Each document's best topic, by all the views or by one alone.
 
         Parameters
         ----------
         X : list of str, or sparse matrix
             Documents with LaTeX formulas, or the matrix that `count` makes of them.
-        view : {"prose", "math"} or None, default=None
-            The one view to use. None uses both.
+        view : {"prose", "math", "encoder"} or None, default=None
+            The one view to use. None uses all.
         """
         return self.top_k(X, 1, view)[:, 0]
 
@@ -302,6 +323,7 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
 
         ``weight`` is what each adds to the best topic's lead over the runner-up, and ``favours``
         names the topic that it speaks for. With ``n=None`` the weights add up to that lead.
+        An encoder has one row, for its share of the lead.
 
         Parameters
         ----------
@@ -312,11 +334,11 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         """
         if not isinstance(document, str):
             raise ValueError(f"explain takes one string, not {type(document).__name__}")
-        row = self.features([document])
+        row = self.features(counts := self.count([document]))
         if len(self.classes_) < 2:
             raise ValueError("the model knows only one topic, so there is no decision to explain")
-        best, second = np.argsort(-self._scores([document], None)[0], kind="stable")[:2]
+        best, second = np.argsort(-self._scores(counts)[0], kind="stable")[:2]
         weights = self.learner_.scaled_weights(row.indices)
         lead = row.data * (weights[:, best] - weights[:, second])
-        found = ranked(weighed_terms(document, self.kinds, row, lead), n)
+        found = ranked(weighed_terms(document, self.kinds, self.n_features, row, lead), n)
         return found.assign(favours=self.classes_[np.where(found["weight"] > 0, best, second)])

@@ -24,21 +24,22 @@ _FULL = 0.3  # the weight that gets the deepest shade. It is fixed, so that two 
 
 
 def weighed_terms(
-    document: str, kinds: Sequence[str], row: sp.csr_matrix, weights: np.ndarray
+    document: str, kinds: Sequence[str], width: int, row: sp.csr_matrix, weights: np.ndarray
 ) -> pd.DataFrame:
     """Tabulate each occurrence of a term in the document, with its contribution to a score.
 
     `weights` has the contribution of each stored entry of `row`. All the occurrences that are
-    hashed to an entry share it equally.
+    hashed to an entry share it equally. The entries beyond two views of this `width` are an
+    encoder's, and together they make one line.
     """
-    (prose, formulas), width = mathtext.split_document(document), row.shape[1] // 2
+    prose, formulas = mathtext.split_document(document)
     words, sources = with_pairs(WORD.findall(prose.lower())), dict[str, str]()
     for formula in reversed(formulas):
         sources |= mathtext.feature_sources(formula, kinds)
     features = [term for formula in formulas for term in mathtext.formula_features(formula, kinds)]
     views = np.repeat([0, 1], [len(words), len(features)])
     entries = row.indices.searchsorted(columns_of(hashes(words + features), width) + width * views)
-    return pd.DataFrame(
+    terms = pd.DataFrame(
         {
             "view": np.array(VIEWS)[views],
             "term": words + features,
@@ -46,6 +47,9 @@ def weighed_terms(
             "weight": weights[entries] / np.bincount(entries)[entries],
         }
     )
+    if (is_encoded := row.indices >= 2 * width).any():
+        terms.loc[len(terms)] = ["encoder", "", "(the encoder)", weights[is_encoded].sum()]
+    return terms
 
 
 def ranked(terms: pd.DataFrame, n: int | None) -> pd.DataFrame:

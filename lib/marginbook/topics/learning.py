@@ -1,15 +1,16 @@
 """How the text models learn a stream that comes in any order: by one pass, rehearsal or a refit."""
 
+from copy import copy, deepcopy
 from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import clone
 
 from marginbook import mathtext
 from marginbook.online.calibration import Calibration, cross_validated
 from marginbook.online.memory import Memory, keys_of
+from marginbook.topics.encoding import Encoding
 from marginbook.topics.lexicon import Lexicon, are_familiar
 from marginbook.topics.mix import Mix
 from marginbook.topics.views import TextEstimator
@@ -82,13 +83,17 @@ class TextLearner(TextEstimator):
             raise ValueError("every document has a weight of zero")
         with restored_on_failure(self):
             labels = self._admit(y, classes, weights > 0, fresh)  # before the slow parsing
+            if fresh:
+                learned = documents and [documents[i] for i in kept]
+                self._encoding = Encoding.of(self.encoder, learned)
             counts = self.count(X if documents is None else documents)
             if len(kept) < n_rows:
                 counts, labels, weights = some((counts, labels, weights), weights > 0)
                 documents = documents and [documents[i] for i in kept]
             if fresh:
-                self._memory, self._mix, self._lexicon = Memory(), Mix(), Lexicon()
-                self._unlabelled, self._n_unlabelled, self._n_waiting = Memory(), 0, 0
+                self._memory = self._unlabelled = Memory(width=2 * self.n_features)
+                self._mix, self._lexicon = Mix(), Lexicon()
+                self._n_unlabelled = self._n_waiting = 0
                 self._calibration, self._n_stale = Calibration(is_exclusive=self._is_exclusive), 0
             self._learn_idf(counts, fresh)
             self._lexicon = self._lexicon and self._lexicon.after(documents)
@@ -162,17 +167,19 @@ class TextLearner(TextEstimator):
             fold._fit(rows, [labels[i] for i in train], weights[train])
             return fold._scores(narrow[test]), self._truth([labels[i] for i in test])
 
-        return cross_validated(self._is_exclusive, keys_of(counts), score)
+        return cross_validated(self._is_exclusive, keys_of(counts, len(self._seen_in)), score)
 
     def _narrowed(self, counts: Any) -> tuple[sp.csr_matrix, Self]:
         """The counts without their empty columns, and a copy of this model that is as narrow."""
         is_used = self._seen_in.reshape(2, -1) > 0
         width = max(int(is_used.sum(axis=1).max()), 1)
         places = (is_used.cumsum(axis=1) - 1 + [[0], [width]]).ravel().astype(np.int32)
-        model = clone(self).set_params(n_features=width, kinds=mathtext.RICH_KINDS)
-        model.classes_ = self.classes_
+        model = copy(self).set_params(n_features=width, kinds=mathtext.RICH_KINDS)
+        model.random_state = deepcopy(self.random_state)
+        counts, vectors = self._parts(counts)
         parts = counts.data, places[counts.indices], counts.indptr
-        return sp.csr_matrix(parts, shape=(counts.shape[0], 2 * width)), model
+        narrow = sp.csr_matrix(parts, shape=(counts.shape[0], 2 * width))
+        return narrow if vectors is None else sp.hstack([narrow, vectors], format="csr"), model
 
     def _truth(self, labels: list[tuple]) -> np.ndarray:
         """Whether each document has each of the `classes_`."""
@@ -191,6 +198,7 @@ class TextLearner(TextEstimator):
         if documents and (lexicon := self._lexicon):
             is_vouched = not lexicon.is_whole and are_familiar(rows, self._seen_in)
             is_known &= is_vouched | np.array([*map(lexicon.knows, documents)])
+        is_known |= counts[:, len(self._seen_in) :].getnnz(axis=1) > 0  # an encoder knows any text
         return scores, self._calibration.probabilities(scores), is_known
 
 

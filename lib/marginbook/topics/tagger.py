@@ -74,6 +74,13 @@ class MathTagger(TextLearner):
         The most documents, 0 or more, whose hashed counts and labels are kept, in at most 4 kB
         each. `partial_fit` rehearses them beside a batch that is unlike the past, so with more it
         forgets less. With 0 it makes one pass over each batch in the order given.
+    encoder : transformer or None, default=None
+        Any of scikit-learn's kind from strings to dense rows, such as a pretrained sentence encoder.
+        Its rows, centred and at unit length, are a third view. A copy is fitted, without labels, on
+        the documents of `fit` or of the first `partial_fit`, unless it is a ``FrozenEstimator``.
+    encoder_weight : float, default=0.33
+        The length of that view, between 0 and 1. The prose and the formulas share the rest, so more
+        gives the encoder more say.
 
     Attributes
     ----------
@@ -92,7 +99,7 @@ class MathTagger(TextLearner):
     [['chance']]
     """
 
-    _eta: float
+    _lengths: list[float]  # of the views
     _is_exclusive = False
     _fewest_tags = 0  # of a training document. A tagger of format 2 did not note it.
     # Unseen terms count in a view's length, so a few known words cannot decide a new document.
@@ -111,10 +118,13 @@ class MathTagger(TextLearner):
         n_features: int = 2**18,
         n_jobs: int | None = None,
         memory: int = MEMORY,
+        encoder: Any = None,
+        encoder_weight: float = 0.33,
     ) -> None:
         self.r, self.eta, self.threshold, self.n_epochs = r, eta, threshold, n_epochs
         self.shuffle, self.random_state, self.memory = shuffle, random_state, memory
         self.kinds, self.n_features, self.n_jobs = kinds, n_features, n_jobs
+        self.encoder, self.encoder_weight = encoder, encoder_weight
 
     def fit(self, X: Any, y: Iterable, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from scratch. `y` has a list of tags, or one label, for each document.
@@ -161,15 +171,18 @@ class MathTagger(TextLearner):
         check_number("r", self.r, 0)
         check_choice("shuffle", self.shuffle, (True, False))
         self._thresholds(), self._n_epochs(1)  # each refuses a bad one
-        eta = check_number("eta", self.eta, 0, 1)
-        if not fresh and eta != self._eta:
-            raise ValueError("eta cannot change while a model is learning; call fit to start again")
+        lengths = self._view_weights()
+        if not fresh and lengths != self._lengths:
+            raise ValueError(
+                "eta cannot change while a model is learning, nor can the encoder or its weight; "
+                "call fit to start again"
+            )
         labels = [*map(tuple, check_tags(y, len(is_kept)))]
         kept, named = [*compress(labels, is_kept)], [] if classes is None else [*classes]
         if fresh:
-            self._weights: Any = TagWeights(2 * self._width())
+            self._weights: Any = None  # until the width of an encoder's view is known
             self._places: dict[Any, int] = {}
-            self._eta, self._fewest_tags, self._most_tags = eta, 1, 1
+            self._lengths, self._fewest_tags, self._most_tags = lengths, 1, 1
         self._place(chain(self._places, *check_tags(named, len(named)), *kept))
         self._fewest_tags = min([self._fewest_tags, *map(len, kept)])
         self._most_tags = max([self._most_tags, *map(len, kept)])
@@ -190,19 +203,23 @@ class MathTagger(TextLearner):
 
     def _fit_and_calibrate(self, counts: Any, labels: list[tuple], weights: np.ndarray) -> None:
         """A single pass over distinct rows needs no folds: it scores each before learning it."""
-        if self._n_epochs(len(labels)) > 1 or len({*keys_of(counts)}) < 0.99 * len(labels):
+        n_distinct = len({*keys_of(counts, len(self._seen_in))})
+        if self._n_epochs(len(labels)) > 1 or n_distinct < 0.99 * len(labels):
             return super()._fit_and_calibrate(counts, labels, weights)
         self._calibration = Calibration()
         return self._fit(counts, labels, weights, np.ones(len(labels), dtype=bool))
 
     def _fit(self, counts: Any, labels: list[tuple], weights: Any, is_new: Any = None) -> None:
         self._place(self.classes_.tolist())
-        self._eta = self.eta
-        self._weights = TagWeights(2 * self.n_features).widened(len(self._places))
+        self._weights = self._no_weights().widened(len(self._places))
         random, n = check_random_state(self.random_state), len(labels)
         for _ in range(self._n_epochs(n)):
             order = random.permutation(n) if self.shuffle else np.arange(n)
             self._rounds(counts, labels, weights, order, is_new)
+
+    def _no_weights(self) -> TagWeights:
+        """The weights of no tag, over the columns of all the views."""
+        return TagWeights(len(self._seen_in) + len(self._encoding.centre))
 
     def _pass(self, counts: Any, labels: list[tuple], weights: np.ndarray, is_new: Any) -> None:
         self._rehearse(counts, labels, weights, np.arange(len(labels)), is_new)
@@ -210,8 +227,10 @@ class MathTagger(TextLearner):
     def _rehearse(
         self, counts: Any, labels: list[tuple], weights: np.ndarray, order: Any, is_new: Any = None
     ) -> None:
-        self._weights = self._weights.widened(len(self._places))
-        with self._weights.restored_on_failure(np.unique(counts.indices)):
+        self._weights = (self._weights or self._no_weights()).widened(len(self._places))
+        terms = counts.indices[counts.indices < len(self._seen_in)]
+        used = np.union1d(terms, np.arange(len(self._seen_in), self._weights.shape[0]))
+        with self._weights.restored_on_failure(used):
             self._rounds(counts, labels, weights, order, is_new)
 
     def _rounds(self, counts: Any, labels: list, weights: Any, order: Any, is_new: Any) -> None:
@@ -225,9 +244,9 @@ class MathTagger(TextLearner):
                 self._calibration = self._calibration.after(scores[new], has_tag[new])
 
     def _rows(self, X: Any) -> sp.csr_matrix:
-        """The `features`, with the prose times η and the formulas times 1 − η."""
+        """The `features`, with each view at its own length."""
         rows = self.features(X)
-        rows.data *= np.where(rows.indices < self.n_features, self._eta, 1 - self._eta)
+        rows.data *= np.take(self._lengths, rows.indices // self.n_features, mode="clip")
         return rows
 
     def _thresholds(self) -> tuple[float, float]:
@@ -323,7 +342,8 @@ class MathTagger(TextLearner):
         """The evidence for and against a tag: by default, the likeliest.
 
         A notebook shows the document with its words and subformulas shaded. The result is also a
-        DataFrame of them, whose ``weight`` adds up to the tag's score plus 1.
+        DataFrame of them, whose ``weight`` adds up to the tag's score plus 1. An encoder has one
+        row, for its share of the score.
 
         Parameters
         ----------
@@ -343,7 +363,7 @@ class MathTagger(TextLearner):
                 f"the model has no tag {tag!r}. It has {near}, and all are in classes_"
             )
         weights = self._weights[row.indices] @ (np.arange(len(names)) == self._places[tag])
-        terms = weighed_terms(document, self.kinds, row, row.data * weights)
+        terms = weighed_terms(document, self.kinds, self.n_features, row, row.data * weights)
         probability = self.predict_proba([document])[0, names.index(tag)]
         return Explanation.of(document, self.kinds, terms, tag, float(probability))
 
@@ -360,7 +380,8 @@ class MathTagger(TextLearner):
             model.
         """
         check_is_fitted(self)
-        small, scale = copy(self), self._seen_in**0.25  # a common term moves more scores
+        seen_in = np.r_[self._seen_in, np.full(len(self._encoding.centre), self.n_documents_)]
+        small, scale = copy(self), seen_in**0.25  # a common term moves more scores
         small._weights = pruned(self._weights, scale, check_count("n_weights", n_weights))
         small._seen_in = self._seen_in.astype(np.uint32)
         small._memory, small._mix = Memory(), Mix()
