@@ -21,13 +21,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "M3MDC": "mdc",
-    "M3MDCCV": "mdc",
-    "MathTagger": "topics",
-    "MathTopicClassifier": "topics",
-    "MultiViewPA": "online",
-    "PassiveAggressive": "online",
-    "TwoViewPA": "online",
+    "mdc": ("M3MDC", "M3MDCCV"),
+    "online": ("MultiViewPA", "PassiveAggressive", "TwoViewPA"),
+    "topics": ("MathTagger", "MathTopicClassifier"),
 }
 _PACKAGES = ("book", "datasets", "experiments", "mathtext", "mdc", "online", "programs", "topics")
 
@@ -36,8 +32,9 @@ register_moved_modules()
 
 def __getattr__(name: str) -> Any:
     """Import each part on first use, so that nobody waits for the parts they do not need."""
-    if name in _HOMES:
-        return getattr(import_module(f"marginbook.{_HOMES[name]}"), name)
+    for package, estimators in _HOMES.items():
+        if name in estimators:
+            return getattr(import_module(f"marginbook.{package}"), name)
     if name in _PACKAGES:
         return import_module(f"marginbook.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,8 +10,6 @@ from pathlib import Path
 
 from marginbook.paths import cache_dir
 
-__all__ = ["main"]
-
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="marginbook", description="Run the book's notebooks.")
@@ -28,7 +26,7 @@ def _parser() -> argparse.ArgumentParser:
         where = f"where to write {writes} (default: in place in a checkout {condition}, or build/)"
         command.add_argument("--out", type=Path, metavar="DIR", help=where)
     sheet = "a matplotlib style sheet, or the name of one; may be given more than once"
-    redraw.add_argument("--style", action="append", metavar="FILE.mplstyle", help=sheet)
+    redraw.add_argument("--style", action="append", default=[], metavar="FILE.mplstyle", help=sheet)
     redraw.add_argument("--column", type=float, metavar="INCHES", help="a narrow figure's width")
     redraw.add_argument("--page", type=float, metavar="INCHES", help="a wide figure's width")
     handout = commands.add_parser("handout", help="write students' copies, without the answers")
@@ -69,6 +67,8 @@ def _fetch(names: Sequence[str]) -> bool:
 
 
 def _run(options: argparse.Namespace) -> bool:
+    if options.command == "fetch":  # which need not wait for the imports below
+        return _fetch(options.names)
     from marginbook.book import handouts, marking, runner
 
     if options.command == "handout":
@@ -79,8 +79,8 @@ def _run(options: argparse.Namespace) -> bool:
         return True
     if options.command == "reproduce":
         return runner.reproduce(options.notebooks, options.out)
-    look = options.style, options.column, options.page
-    return runner.redraw(options.notebooks, options.out, *look)
+    widths = {k: v for k, v in vars(options).items() if k in ("column", "page") and v is not None}
+    return runner.redraw(options.notebooks, options.out, options.style, **widths)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -90,8 +90,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        if options.command == "fetch":
-            return 0 if _fetch(options.names) else 1
         return 0 if _run(options) else 1
     except (ValueError, OSError, RuntimeError) as error:
         print(f"marginbook: {error}", file=sys.stderr)

@@ -149,10 +149,14 @@ def begin_handout() -> None:
         shell.input_transformers_cleanup.append(_unless_absent)
 
 
+def data_needed(source: str) -> list[str]:
+    """The data sets without which some code of a copy cannot run, as its `NEEDS` lines say."""
+    return sorted(set(re.findall(r"[\w-]+", " ".join(re.findall(f"(?m)^{NEEDS}(.*)", source)))))
+
+
 def _unless_absent(lines: list[str]) -> list[str]:
     """A cell's lines, or one that prints which of the data that it needs cannot be had."""
-    needed = re.findall(r"[\w-]+", "".join(s[len(NEEDS) :] for s in lines if s.startswith(NEEDS)))
-    to_fetch = [name for name in needed if name in missing()]
+    to_fetch = [name for name in data_needed("".join(lines)) if name in missing()]
     if absent := sorted(set(to_fetch) - set(available(to_fetch))):
         return [f"print({f'This cell was not run. {absence_note(absent)}'!r})\n"]
     return lines

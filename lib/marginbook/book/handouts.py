@@ -17,8 +17,6 @@ from marginbook import paths
 from marginbook.book import notebooks
 from marginbook.book.checks import NEEDS
 
-__all__: list[str] = []  # the interface is the command line
-
 #: A cell with such a tag is the student's to write. The next code cells check it.
 TO_DO = re.compile(r"(?:answer|solution)s?|build", re.IGNORECASE)
 YOUR_TURN = "# Your turn"

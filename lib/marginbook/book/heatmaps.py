@@ -5,8 +5,6 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection
 
-__all__ = ["draw_correlations"]
-
 
 def draw_correlations(ax: Axes, correlations: pd.DataFrame, name_pairs: bool = True) -> Collection:
     """Draw ``M3MDC.correlations()`` on `ax`, with a line between dimensions.

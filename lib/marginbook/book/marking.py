@@ -15,11 +15,9 @@ import pandas as pd
 
 from marginbook import paths
 from marginbook.book import escaping, handouts, kernels, merging, notebooks
-from marginbook.book.checks import MARKING, NEEDS
+from marginbook.book.checks import MARKING, data_needed
 from marginbook.book.merging import CHECK, GIVEN, Cell, Step
 from marginbook.datasets import cache, catalogue
-
-__all__: list[str] = []  # the interface is the command line
 
 _MOST_CRASHES = 5  # of one notebook, each of which starts it again
 _LARGEST_FILE = 10_000_000  # bytes, of those beside a notebook that it is given
@@ -115,9 +113,7 @@ def _key_for(cells: list[Cell], metadata: Any, keys: list[Key], were_named: bool
 
 def _fetch_data(key: Key) -> None:
     """Fetch what a copy gets through pip. Without a check's data, no mark would be right."""
-    lines = (line for cell in key.cells for line in cell.source.splitlines())
-    marked = " ".join(line.removeprefix(NEEDS) for line in lines if line.startswith(NEEDS))
-    needed = sorted(set(re.findall(r"[\w-]+", marked)))
+    needed = data_needed("\n".join(cell.source for cell in key.cells))
     if absent := cache.fetch([n for n in needed if key.own or catalogue.find(n).kind == "wheel"]):
         raise RuntimeError(f"{key.path.name} cannot be marked without {', '.join(absent)}")
 
@@ -170,8 +166,7 @@ def _copy_files(sources: list[Path], folder: Path) -> None:
 
 def _variables(key: Key, folder: Path) -> dict[str, str]:
     """The environment of a notebook that is marked. One of the book's reads its stored results."""
-    settings = notebooks.environment(
-        key.path, folder / "build", {} if key.own else {"redraw": True}
-    )
+    chapter = {} if key.own else {"redraw": True}
+    settings = notebooks.environment(key.path, folder / "build", chapter)
     one_core = {"MPLBACKEND": "agg", "LOKY_MAX_CPU_COUNT": "1", "MARGINBOOK_REQUIRE_DATA": ""}
     return {**os.environ, **settings, **one_core, MARKING: "1"}

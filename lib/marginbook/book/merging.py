@@ -79,15 +79,12 @@ def merged(given: list[Cell], handed_in: list[Cell]) -> list[Step]:
     ours = [cell.source for cell in given]
     theirs = [c.source if c.source in by_source else by_id.get(c.id) for c in handed_in]
     steps = list[Step]()
-    for _, start, end, first, last in SequenceMatcher(None, ours, theirs, False).get_opcodes():
-        if ours[start:end] == theirs[first:last]:
-            blocks = [
-                ([a], [b]) for a, b in zip(given[start:end], handed_in[first:last], strict=True)
-            ]
+    for change, start, end, first, last in SequenceMatcher(None, ours, theirs, False).get_opcodes():
+        if change == "equal":
+            for original, written in zip(given[start:end], handed_in[first:last], strict=True):
+                steps += _in_place([original], [written], checks)
         else:
-            blocks = [(given[start:end], handed_in[first:last])]
-        for originals, written in blocks:
-            steps += _in_place(originals, written, checks)
+            steps += _in_place(given[start:end], handed_in[first:last], checks)
     while steps and steps[-1].kind != CHECK:
         steps.pop()
     return steps

@@ -134,13 +134,10 @@ def execute(
     # Answering a widget while it awaits a reply can make nbclient hang, so it must ignore them.
     client.comm_open_handlers["jupyter.widget"] = lambda message: None
     client.km = with_own_kernel(client.create_kernel_manager())
-    code = [
-        (index, cell)
-        for index, cell in enumerate(notebook.cells)
-        if cell.cell_type == "code" and skipped.isdisjoint(cell.metadata.get("tags", []))
-    ]
-    for _, cell in code:  # or after a failure, later cells would show an earlier run's outputs
+    code = [(index, cell) for index, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
+    for _, cell in code:  # or a cell that is not reached would show an earlier run's outputs
         cell.outputs, cell.execution_count = [], None
+    code = [(i, cell) for i, cell in code if skipped.isdisjoint(cell.metadata.get("tags", []))]
     env = {**os.environ, **environment(path, out, chapter), **(variables or {})}
     try:
         with client.setup_kernel(env=env), tqdm(code, label, leave=False, disable=None) as bar:
@@ -164,12 +161,6 @@ def with_own_kernel(manager: Any) -> Any:
     if zmq.has("curve"):  # the kernel warns if its messages travel unencrypted
         manager.transport_encryption = "auto"
     return manager
-
-
-def printed(notebook: nbformat.NotebookNode, stream: str) -> str:
-    """What the cells that a redraw runs wrote to "stdout" or to "stderr"."""
-    cells = (c for c in notebook.cells if NOT_REDRAWN.isdisjoint(c.metadata.get("tags", [])))
-    return "".join(o.text for c in cells for o in c.get("outputs", []) if o.get("name") == stream)
 
 
 async def _unless(stop: threading.Event | None, work: Coroutine) -> None:

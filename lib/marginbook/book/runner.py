@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -17,17 +18,14 @@ from nbformat import NotebookNode
 from marginbook import datasets, paths
 from marginbook.book import notebooks, staging
 from marginbook.book.chapter import THE_BOOKS, YOURS
-from marginbook.book.notebooks import data_named, gathers_verdicts, select
 from marginbook.book.style import COLUMN, PAGE, check_widths, use_style
 from marginbook.datasets import cache, catalogue
-
-__all__: list[str] = []  # the interface is the command line
 
 
 def reproduce(wanted: Sequence[str], out: Path | None) -> bool:
     """Run the notebooks afresh, going on past any that fails. True if none did."""
-    chosen = select(wanted)
-    named = {name for path in chosen for name in data_named(path)}
+    chosen = notebooks.select(wanted)
+    named = {name for path in chosen for name in notebooks.data_named(path)}
     absent = cache.fetch([name for name in catalogue.entries() if name in named or not wanted])
     obstacle = f"the cache lacks {', '.join(lacking)}" if (lacking := datasets.missing()) else ""
     succeeded = _run_all(chosen, _destination(out, chosen, obstacle), {"redraw": False})
@@ -36,31 +34,27 @@ def reproduce(wanted: Sequence[str], out: Path | None) -> bool:
     return succeeded
 
 
-def redraw(
-    wanted: Sequence[str],
-    out: Path | None,
-    style: Sequence[str] | None = None,
-    column: float | None = None,
-    page: float | None = None,
-) -> bool:
-    """Remake the notebooks' figures and tables from stored results. True if none failed."""
-    chosen = [path for path in select(wanted) if notebooks.declared(path).get("redraw", True)]
+def redraw(wanted: Sequence[str], out: Path | None, style: Sequence[str], **widths: float) -> bool:
+    """Remake the notebooks' figures and tables from stored results. True if none failed.
+
+    Any `style`, and any `widths` (``column`` and ``page``), overrule each notebook's own.
+    """
+    chosen = [p for p in notebooks.select(wanted) if notebooks.declared(p).get("redraw", True)]
     if not chosen:
         raise ValueError(f"there is no figure or table to redraw in {', '.join(wanted)}")
-    sheets = [str(Path(s).resolve()) if Path(s).is_file() else s for s in style or []]
+    sheets = [str(Path(s).resolve()) if Path(s).is_file() else s for s in style]
     with matplotlib.rc_context():
         use_style(sheets)  # a bad one is named before any notebook starts
-    widths = check_widths(COLUMN if column is None else column, PAGE if page is None else page)
-    obstacle = "the style is not the book's" if sheets or widths != (COLUMN, PAGE) else ""
+    is_resized = check_widths(**widths) != (COLUMN, PAGE)
+    obstacle = "the style is not the book's" if sheets or is_resized else ""
     if paths.output_folder(chosen=out) == paths.ROOT and not out:
         own = paths.ROOT / "build" / paths.RESULTS
         if any(file for path in chosen for file in own.glob(f"{path.name[:2]}_*")):
             obstacle = obstacle or "build/ has results of your own"
     out = _destination(out, chosen, obstacle)
-    look = {"style": sheets, "column": column, "page": page}
     print("Drawing from stored results. No experiment is run.")
-    chapter = {"redraw": True, "stored_in": str(out)} | {k: v for k, v in look.items() if v}
-    return _run_all(chosen, out, chapter)
+    chapter = {"redraw": True, "stored_in": str(out), **widths}
+    return _run_all(chosen, out, chapter | {"style": sheets} if sheets else chapter)
 
 
 def _destination(out: Path | None, chosen: Sequence[Path], obstacle: str) -> Path:
@@ -90,11 +84,14 @@ def _run_all(chosen: Sequence[Path], out: Path, chapter: Mapping[str, Any]) -> b
 
     def attempt(path: Path) -> Path:
         label, start = f"[{chosen.index(path) + 1}/{len(chosen)}] {path.stem}", time.monotonic()
-        if failed and gathers_verdicts(path):
+        if failed and notebooks.gathers_verdicts(path):
             print(f"{label}: not run, because it gathers the others' verdicts")
             return path
+        execute = partial(
+            notebooks.execute, chapter=chapter, label=label, variables=variables, stop=stop
+        )
         try:
-            notebook, aside = staging.run(path, out, chapter, label, variables, stop, inputs[path])
+            notebook, aside = staging.run(path, out, inputs[path], execute, chapter["redraw"])
         except (staging.Unfinished, OSError) as error:
             failed.append(path)
             cause = re.sub(r"\x1b\[[\d;]*m", "", str(error))  # a traceback's colours
@@ -131,7 +128,8 @@ def _run_all(chosen: Sequence[Path], out: Path, chapter: Mapping[str, Any]) -> b
 
 def _after_redraw(notebook: NotebookNode) -> str:
     """Pass on a redrawn notebook's warnings, and say whose results it read."""
-    sys.stderr.write(notebooks.printed(notebook, "stderr"))
-    said = notebooks.printed(notebook, "stdout")
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    sys.stderr.writelines(output.text for output in outputs if output.get("name") == "stderr")
+    said = "".join(output.text for output in outputs if output.get("name") == "stdout")
     owners = [whose for line, whose in [(YOURS, "your"), (THE_BOOKS, "the book's")] if line in said]
     return f", from {' and '.join(owners)} results" if owners else ""

@@ -19,17 +19,6 @@ from marginbook.book import escaping
 from marginbook.datasets import read_documents, read_table, split_tags
 from marginbook.paths import write_whole
 
-__all__ = [
-    "SettingError",
-    "check_columns",
-    "check_targets",
-    "folder",
-    "read",
-    "save_model",
-    "save_table",
-    "tags",
-]
-
 
 class SettingError(ValueError):
     """A mistake in a setting. A notebook shows its message, and no traceback."""

@@ -5,11 +5,9 @@ import json
 import os
 import shutil
 import tempfile
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from jupyter_core.utils import ensure_event_loop
@@ -30,51 +28,42 @@ class Unfinished(Exception):
 
 
 def run(
-    path: Path,
-    out: Path,
-    chapter: Mapping[str, Any],
-    label: str,
-    variables: Mapping[str, str],
-    stop: threading.Event,
-    inputs: Sequence[Path],
+    path: Path, out: Path, inputs: Sequence[Path], execute: Callable, is_redraw: bool
 ) -> tuple[nbformat.NotebookNode, Path | None]:
     """Run a notebook, and move all that it made into `out`. It can read the results of `inputs`.
 
-    Returns the executed notebook. If that would have replaced somebody's edits, it is set aside,
-    and its place is returned too.
+    ``execute(path, folder)`` runs it, as `notebooks.execute` does. Returns the executed notebook.
+    If that would have replaced somebody's edits, it is set aside, and its place is returned too.
     """
     target, aside = Path("notebooks", path.name), out / SET_ASIDE / path.stem
+    patterns = [f"{other.name[:2]}_*" for other in inputs]
     with (
         closing(ensure_event_loop()),  # nbclient would leave this thread's loop open
         tempfile.TemporaryDirectory(dir=out, prefix=".staging-") as folder,
     ):
         stage = Path(folder)
-        lent = _lend(out, stage, ["*"] if notebooks.gathers_verdicts(path) else _prefixes(inputs))
+        lent = _lend(out, stage, ["*"] if notebooks.gathers_verdicts(path) else patterns)
         try:
-            notebook = notebooks.execute(path, stage, chapter, label, variables, stop)
+            notebook = execute(path, stage)
         except (CellExecutionError, DeadKernelError) as error:
             is_setting = isinstance(error, CellExecutionError) and error.ename == "SettingError"
             cause = vars(error)["evalue"] if is_setting else str(error)
-            if chapter["redraw"]:
+            if is_redraw:
                 raise Unfinished(cause) from error
             _take_back(lent)
             paths.publish(stage, aside)
             kept = f"The executed notebook, and the results that it finished, are in {aside}"
             raise Unfinished(f"{cause}\n{kept}") from error
         _take_back(lent)
-        is_edited = not chapter["redraw"] and _has_edits(out / target, notebook)
+        is_edited = not is_redraw and _has_edits(out / target, notebook)
         if is_edited:
             paths.write_whole(aside / target, (stage / target).read_bytes())
             (stage / target).unlink()
-        elif not chapter["redraw"] and out / target != path:
+        elif not is_redraw and out / target != path:
             notebook.metadata[_AS_RUN] = _cells_hash(notebook)
             nbformat.write(notebook, stage / target)
         paths.publish(stage, out)
     return notebook, aside / target if is_edited else None
-
-
-def _prefixes(inputs: Sequence[Path]) -> list[str]:
-    return [f"{path.name[:2]}_*" for path in inputs]
 
 
 def _lend(out: Path, stage: Path, patterns: Sequence[str]) -> list[Path]:

@@ -43,7 +43,7 @@ def use_style(style: Any = None) -> None:
     plt.style.use(["default", Path(__file__).with_name("marginbook.mplstyle"), *sheets, _FIXED])
 
 
-def check_widths(column: float, page: float) -> tuple[float, float]:
+def check_widths(column: float = COLUMN, page: float = PAGE) -> tuple[float, float]:
     """A journal's two widths, in inches."""
     check_number("the column's width in inches", column, 1, 20)
     check_number("the page's width in inches", page, 1, 20)
@@ -52,7 +52,7 @@ def check_widths(column: float, page: float) -> tuple[float, float]:
     return column, page
 
 
-def write_figure(figure: Figure, stem: Path, column: float = COLUMN, page: float = PAGE) -> None:
+def write_figure(figure: Figure, stem: Path, column: float, page: float) -> None:
     """Save a figure as PNG and PDF, a `column` or a `page` wide: whichever it is nearer to.
 
     The files carry no date, so an unchanged figure gives unchanged bytes.

@@ -10,8 +10,6 @@ from marginbook.book import plots
 from marginbook.mathtext import Node, parse
 from marginbook.mathtext.latex.tree import height
 
-__all__ = ["draw_tree", "show_tree"]
-
 _MOST_NODES = 120
 _FONTS = ["DejaVu Sans", "STIXGeneral"]  # both come with matplotlib; the second has 𝒪 and 𝔭
 _BOXES = {

@@ -12,8 +12,6 @@ from marginbook import mathtext
 from marginbook.experiments.tasks import Task, View, token_view
 from marginbook.validation import WARNINGS_LOCK, check_choice, check_count
 
-__all__ = ["VIEWS", "corpus_pair", "math_task", "topic_pair"]
-
 VIEWS = ("text", "math", "raw", "phrases")
 _MAIN_TOPICS = {
     "math-se": ("algebraic-geometry", "number-theory"),
