@@ -79,6 +79,15 @@ def test_a_redraw_shows_your_own_results_even_if_the_books_have_more_data(
     assert "(yours)" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("redraw", [False, True])
+def test_a_cell_that_needs_an_absent_data_set_is_told_how_to_get_it(monkeypatch, redraw):
+    lose_the_data(monkeypatch)
+    found = book.Chapter("99", redraw=redraw).load("ads")
+    assert "ads" not in found and found.get("ads") is None
+    with pytest.raises(KeyError, match="ads is needed.*marginbook fetch ads"):
+        found["ads"]
+
+
 def test_a_claim_keeps_its_numbers_and_puts_them_in_words():
     chapter = book.Chapter("99")
     chapter.judge(
