@@ -75,6 +75,12 @@ def _m3mdc(state: dict[str, Any]) -> None:
         kernel.keywords.pop("origin", None)
 
 
+def _decoding(state: dict[str, Any]) -> None:
+    """Formats 1 and 2 could only vote, and kept no class vectors."""
+    if "decoding" not in state:
+        state.update(decoding="vote", _vectors=None)
+
+
 def _text(state: dict[str, Any]) -> None:
     """Formats 1 and 2 kept no documents and no words, and the classifier no calibration.
 
@@ -97,6 +103,7 @@ UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {
     "MathTopicClassifier": _topics,
     "MultiViewPA": lambda state: state.setdefault("adapt", False),
     "OnlineClassifier": _online,
+    "PairClassifier": _decoding,
     "SelfTrainingClassifier": _unlabelled,
     "TextLearner": _text,
 }

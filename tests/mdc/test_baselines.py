@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -16,6 +17,7 @@ from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from marginbook.mdc import (
+    KRAM,
     BinaryRelevance,
     EnsembleChains,
     EnsemblePowersets,
@@ -27,7 +29,9 @@ from marginbook.mdc import (
 
 ENSEMBLES = [EnsembleChains, EnsemblePowersets, EnsembleSuperClasses]
 MODELS = [BinaryRelevance(), *(kind(n_estimators=3, random_state=0) for kind in ENSEMBLES)]
-each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+each_model = pytest.mark.parametrize(
+    "model", [*MODELS, KRAM()], ids=lambda model: type(model).__name__
+)
 
 rng = np.random.default_rng(0)
 X, X_NEW = rng.normal(size=(2, 120, 4))
@@ -35,7 +39,7 @@ NOISY = X[:, :3] + rng.normal(size=(120, 3))
 Y = np.column_stack([np.digitize(NOISY[:, 0], [-1, 1]), NOISY[:, 1:] > 0])
 
 
-@parametrize_with_checks(MODELS)
+@parametrize_with_checks([*MODELS, KRAM()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -62,6 +66,27 @@ def test_a_powerset_by_hand():
     words = base.fit(X, ["".join(map(str, row)) for row in Y]).predict(X_NEW)
     model = EnsemblePowersets(base, n_estimators=1, max_samples=1).fit(X, Y)
     assert model.predict(X_NEW).tolist() == [[*map(int, word)] for word in words]
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "base"), [(120, 8, None), (120, 3, LogisticRegression()), (6, 8, None)]
+)
+def test_kram_by_hand(n, k, base):
+    def augmented(rows, first):
+        nearest = cdist(rows, X[:n]).argsort(axis=1)[:, first : first + min(k, n - 1)]
+        counts = [(y[nearest] == label).sum(axis=1) for y in Y[:n].T for label in set(y)]
+        return np.column_stack([rows, *counts])
+
+    peer = MultiOutputClassifier(base or SVC(gamma="auto")).fit(augmented(X[:n], 1), Y[:n])
+    expected = peer.predict(augmented(X_NEW, 0))
+    for train, test in itertools.product([np.array, sparse.csr_array], repeat=2):
+        assert_array_equal(KRAM(base, k).fit(train(X[:n]), Y[:n]).predict(test(X_NEW)), expected)
+
+
+def test_kram_on_one_row_and_with_no_neighbours():
+    assert (KRAM().fit(X[:1], Y[:1]).predict(X_NEW) == Y[0]).all()
+    with pytest.raises(ValueError, match="n_neighbors"):
+        KRAM(n_neighbors=0).fit(X, Y)
 
 
 def test_members_vote_and_ties_go_to_the_commoner_class():
@@ -94,7 +119,7 @@ def test_super_classes_join_the_dimensions_that_fail_together():
     assert [sorted(groups) for groups in model.groups_].count([[0, 2], [1]]) >= 7
 
 
-@each_model
+@pytest.mark.parametrize("model", MODELS)
 def test_the_shared_kernel_is_the_plain_linear_svm(model, monkeypatch):
     plain = clone(model).set_params(estimator=SVC(kernel="linear"))
     expected = plain.fit(X, Y).predict(X_NEW)

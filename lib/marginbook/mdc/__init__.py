@@ -1,6 +1,7 @@
 """Multi-dimensional classification: M³MDC, its baselines and its metrics."""
 
 from marginbook.mdc.baselines import (
+    KRAM,
     BinaryRelevance,
     EnsembleChains,
     EnsemblePowersets,
@@ -17,6 +18,7 @@ __all__ = [
     "EnsembleChains",
     "EnsemblePowersets",
     "EnsembleSuperClasses",
+    "KRAM",
     "M3MDC",
     "M3MDCCV",
     "SCORERS",

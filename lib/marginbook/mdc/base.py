@@ -13,9 +13,9 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
+from marginbook.mdc.decoding import ClassVectors, decode
 from marginbook.mdc.labels import Labels, encode_labels
 from marginbook.mdc.metrics import SCORERS
-from marginbook.mdc.pairs import vote
 from marginbook.migrations import Upgradable
 from marginbook.validation import WARNINGS_LOCK, check_sparse, check_weights, restored_on_failure
 
@@ -114,7 +114,10 @@ class MultiDimensionalClassifier(Upgradable, ClassifierMixin, BaseEstimator):
 
 
 class PairClassifier(MultiDimensionalClassifier):
-    """Predicts in each dimension by a vote among the `margins` of its pairs of classes."""
+    """Predicts by decoding the `margins` of each dimension's pairs of classes."""
+
+    decoding: str
+    _vectors: ClassVectors | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from X, dense or sparse, and labels y of shape (n, q) or (n,) and of any type.
@@ -151,12 +154,11 @@ class PairClassifier(MultiDimensionalClassifier):
         X : array, DataFrame or sparse matrix of shape (n, d)
             The rows, as numbers. For words and gaps, put `table_encoder` first.
         """
-        margins = self.margins(X)
-        return self._labels.decode(vote(self._labels, margins))
+        return decode(self.margins(X), self._labels, self._vectors, self.decoding)
 
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
     def _fit(self, X: Any, labels: Labels, codes: np.ndarray, row_weights: np.ndarray) -> None:
-        """Learn from checked input, and set `_labels` to the classes that have some weight."""
+        """Learn from checked input, and set `_labels` and `_vectors` by the labels with weight."""
         raise NotImplementedError

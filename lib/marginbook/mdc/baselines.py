@@ -1,4 +1,4 @@
-"""The methods that M³MDC is compared with (Read, Bielza and Larrañaga, TKDE 2014)."""
+"""The methods that M³MDC is compared with (Read, Bielza and Larrañaga, TKDE 2014), and KRAM."""
 
 from numbers import Real
 from typing import Any, Self
@@ -6,12 +6,16 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, clone
+from sklearn.neighbors import NearestNeighbors
+from sklearn.svm import SVC
 from sklearn.utils import Tags, check_random_state, get_tags
 
 from marginbook.mdc.base import MultiDimensionalClassifier
 from marginbook.mdc.chains import Chain, best_partition, error_dependence
 from marginbook.mdc.labels import encode_labels
+from marginbook.mdc.matrices import dense, narrow_indices, side_by_side
 from marginbook.validation import check_count, restored_on_failure
 
 _ANNEALING_STEPS = 1_000
@@ -25,6 +29,10 @@ class _Baseline(MultiDimensionalClassifier):
 
     def _fit_members(self, X: Any, codes: np.ndarray) -> list[Chain]:
         raise NotImplementedError
+
+    def _inputs(self, X: Any) -> Any:
+        """What the members see of new rows."""
+        return X
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from X (n × d, dense or sparse) and labels y of any type (n × q, or n).
@@ -57,7 +65,7 @@ class _Baseline(MultiDimensionalClassifier):
         X : array, DataFrame or sparse matrix of shape (n, d)
             The rows, as numbers. For words and gaps, put `table_encoder` first.
         """
-        rows = self._check(X, reset=False)
+        rows = self._inputs(self._check(X, reset=False))
         ballots = np.array([member.predict(rows) for member in self._members])
         winners = []
         for j, prior in enumerate(self._priors):
@@ -93,6 +101,52 @@ class BinaryRelevance(_Baseline):
 
     def _fit_members(self, X: Any, codes: np.ndarray) -> list[Chain]:
         return [Chain(self.estimator, X, codes, _singletons(codes), linked=False)]
+
+
+class KRAM(_Baseline):
+    """KRAM: binary relevance on kNN-augmented features (Jia and Zhang, AAAI 2019).
+
+    Each row gains a column for each class of each dimension: how many of its nearest training rows,
+    by Euclidean distance, have that class. A training row is not its own neighbour.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        The base classifier. The default is ``SVC(gamma="auto")``, with the RBF kernel.
+    n_neighbors : int, default=8
+        The number of neighbours, at least 1, and cut to one less than the number of training rows.
+        More give smoother counts, which weigh more beside the columns of X.
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [4], [5]], [["slow", 3], ["slow", 3], ["fast", 4], ["fast", 4]]
+    >>> KRAM(n_neighbors=1).fit(X, Y).predict([[6]]).tolist()
+    [['fast', 4]]
+    """
+
+    def __init__(self, estimator: Any = None, n_neighbors: int = 8) -> None:
+        self.estimator = estimator
+        self.n_neighbors = n_neighbors
+
+    def _fit_members(self, X: Any, codes: np.ndarray) -> list[Chain]:
+        check_count("n_neighbors", self.n_neighbors)
+        self._form = narrow_indices if sparse.issparse(X) else dense  # an SVC takes only its own
+        self._one_hot = np.hstack([column[:, None] == np.unique(column) for column in codes.T])
+        k = min(self.n_neighbors, len(codes) - 1)
+        self._index = NearestNeighbors(n_neighbors=k or 1, algorithm="brute").fit(self._form(X))
+        if k:  # a lone row has no neighbour, and leaves no classifier to fit
+            X = side_by_side(X, self._index.kneighbors_graph() @ self._one_hot)
+        base = SVC(gamma="auto") if self.estimator is None else self.estimator
+        return [Chain(base, X, codes, _singletons(codes), linked=False)]
+
+    def _inputs(self, X: Any) -> Any:
+        X = self._form(X)
+        return side_by_side(X, self._index.kneighbors_graph(X) @ self._one_hot)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = False  # a row with a gap has no distance
+        return tags
 
 
 class _Ensemble(_Baseline):

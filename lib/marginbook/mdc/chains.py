@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.svm import SVC
 from sklearn.utils.extmath import safe_sparse_dot
 
-from marginbook.mdc.matrices import narrow_indices
+from marginbook.mdc.matrices import narrow_indices, side_by_side
 from marginbook.mdc.svm import fit_svm
 
 MAX_SVM_CLASSES = 2_000  # two million one-vs-one pairs
@@ -72,10 +72,7 @@ class Chain:
         if self.rows is not None:
             inputs += y[:, None] == y_train
             return inputs
-        one_hot = y[:, None] == np.arange(len(vectors))
-        if sparse.issparse(inputs):
-            return sparse.hstack([inputs, sparse.csr_matrix(one_hot)], format="csr")
-        return np.hstack([inputs, one_hot])
+        return side_by_side(inputs, y[:, None] == np.arange(len(vectors)))
 
 
 def error_dependence(wrong: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from marginbook.mdc import solvers
 from marginbook.mdc.base import PairClassifier, check_size
+from marginbook.mdc.decoding import DECODINGS, class_vectors
 from marginbook.mdc.feature_map import KERNELS, FeatureMap, kernel_function
 from marginbook.mdc.labels import Labels
 from marginbook.mdc.pairs import Pairs, class_pairs
@@ -43,8 +44,7 @@ class M3MDC(PairClassifier):
         & + \frac{\lambda_1}{2} \operatorname{tr}(\mathbf W \mathbf W^\top)
         + \frac{\lambda_2}{2} \operatorname{tr}(\mathbf W \mathbf C^{-1} \mathbf W^\top)
 
-    over :math:`\mathbf C \succeq 0` of trace at most 1. In each dimension the class with most
-    wins is predicted, and a tie goes to the largest sum of margins.
+    over :math:`\mathbf C \succeq 0` of trace at most 1.
 
     Parameters
     ----------
@@ -90,6 +90,12 @@ class M3MDC(PairClassifier):
         Scale each dense column to [0, 1] on the training rows, so that its unit does not matter.
         Sparse rows such as tf-idf stay as they are. The lambdas, `gamma`, `covariance_` and the
         certificate all refer to the scaled columns. False solves the problem for X as given.
+    decoding : {"vote", "joint"}, default="vote"
+        How margins become labels. "vote" takes the class with most wins in each dimension, and a
+        tie goes to the largest sum of margins. "joint" takes the best class vector seen in
+        training, by the sum of log σ(1.5 · signed margin) over the pairs that its classes are in,
+        plus half the log of its frequency over the product of its classes' frequencies. It aims at
+        exact matches. It can be changed after a fit.
 
     Attributes
     ----------
@@ -148,6 +154,7 @@ class M3MDC(PairClassifier):
         random_state: Any = 0,
         class_weight: Any = None,
         scale: bool = True,
+        decoding: str = "vote",
     ) -> None:
         self.lambda1 = lambda1
         self.lambda2 = lambda2
@@ -164,6 +171,7 @@ class M3MDC(PairClassifier):
         self.random_state = random_state
         self.class_weight = class_weight
         self.scale = scale
+        self.decoding = decoding
 
     def margins(self, X: Any) -> np.ndarray:
         """w·x + b for each row and pair, shape (n, m). Positive favours the pair's +1 class.
@@ -196,6 +204,7 @@ class M3MDC(PairClassifier):
         check_number("coef0", self.coef0, 0, closed=True)
         check_choice("solver", self.solver, ("auto", "alternating"))
         check_choice("scale", self.scale, (True, False))
+        check_choice("decoding", self.decoding, DECODINGS)
         if not callable(self.kernel):
             check_choice("kernel", self.kernel, KERNELS)
         if not (isinstance(self.gamma, str) and self.gamma == "scale"):
@@ -210,6 +219,7 @@ class M3MDC(PairClassifier):
             X, row_weights, weights = X[rows], row_weights[rows], weights[rows]
             labels, codes = without_weightless(labels, codes[rows], weights)
         self._labels, pairs = labels, Pairs(labels, codes, weights)
+        self._vectors = class_vectors(codes, row_weights)
         limit = None if self.kernel == "linear" else self.n_components
         check_size(pairs.m, X.shape[0], X.shape[1], limit)
         scaling, self.feature_map_ = unit_scaling(X, self.scale), None

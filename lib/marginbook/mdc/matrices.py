@@ -18,6 +18,13 @@ def dense(X: Any) -> np.ndarray:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def side_by_side(X: Any, columns: np.ndarray) -> Any:
+    """X with these columns after its own. It stays dense or sparse."""
+    if sparse.issparse(X):
+        return sparse.hstack([X, sparse.csr_matrix(columns)], format="csr")
+    return np.hstack([X, columns])
+
+
 def narrow_indices(X: Any) -> sparse.csr_matrix:
     """X as a CSR matrix with 32-bit indices, if they fit. Much of scikit-learn takes no others."""
     X = sparse.csr_matrix(X)

@@ -1,4 +1,4 @@
-"""One-vs-one coding of each dimension, and the vote that undoes it."""
+"""One-vs-one coding of each dimension."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -106,20 +106,6 @@ def _scatter(table: Array, cells: Array, values: Array, signs: Array) -> None:
     """Put ``values * signs`` in these cells of the table."""
     for k in range(len(cells)):
         table[cells[k]] = values[k] * signs[k]
-
-
-def vote(labels: Labels, margins: np.ndarray) -> np.ndarray:
-    """The codes of the classes with most wins. A tie goes to the largest sum of margins."""
-    codes, first = np.empty((len(margins), len(labels.classes)), np.intp), 0
-    for j, classes in enumerate(labels.classes):
-        plus, minus = np.triu_indices(len(classes), 1)
-        sides = np.eye(len(classes))[plus] - np.eye(len(classes))[minus]
-        contests = margins[:, first : first + len(sides)]
-        wins = np.sign(contests) @ sides  # less losses, so that a margin of 0 favours neither
-        leading = wins == wins.max(axis=1, keepdims=True)
-        codes[:, j] = np.where(leading, contests @ sides, -np.inf).argmax(axis=1)
-        first += len(sides)
-    return codes
 
 
 def one_vs_one_tasks(X: Any, Y: Any) -> list[tuple[Any, np.ndarray]]:

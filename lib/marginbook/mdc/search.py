@@ -11,11 +11,12 @@ from sklearn.utils import check_random_state
 
 from marginbook.mdc import path
 from marginbook.mdc.base import PairClassifier, check_size
+from marginbook.mdc.decoding import ClassVectors, class_vectors, decode
 from marginbook.mdc.feature_map import FeatureMap, kernel_function, scale_gamma
 from marginbook.mdc.labels import Labels
 from marginbook.mdc.m3mdc import M3MDC
 from marginbook.mdc.metrics import SCORERS
-from marginbook.mdc.pairs import Pairs, class_pairs, vote
+from marginbook.mdc.pairs import Pairs, class_pairs
 from marginbook.mdc.penalties import Nuclear
 from marginbook.mdc.scaling import unit_scaling
 from marginbook.mdc.weights import label_weights, without_weightless
@@ -29,6 +30,7 @@ class _Fold(NamedTuple):
     test: np.ndarray
     labels: Labels  # the classes that `train` shows, as their codes among all rows
     pairs: Pairs
+    vectors: ClassVectors
 
 
 class M3MDCCV(PairClassifier):
@@ -68,6 +70,9 @@ class M3MDCCV(PairClassifier):
         The seed of the folds, and of the rows for a kernel's approximation.
     scale : bool, default=True
         Scale each dense column to [0, 1] first, as for `M3MDC`.
+    decoding : {"vote", "joint"}, default="vote"
+        How margins become labels, as for `M3MDC`, in the inner folds too. Changing it after a fit
+        changes the predictions, and keeps the chosen setting.
 
     Attributes
     ----------
@@ -103,6 +108,7 @@ class M3MDCCV(PairClassifier):
         class_weight: Any = None,
         random_state: Any = 0,
         scale: bool = True,
+        decoding: str = "vote",
     ) -> None:
         self.kernels = kernels
         self.widths = widths
@@ -115,6 +121,7 @@ class M3MDCCV(PairClassifier):
         self.class_weight = class_weight
         self.random_state = random_state
         self.scale = scale
+        self.decoding = decoding
 
     def margins(self, X: Any) -> np.ndarray:
         """w·x + b of `best_estimator_` for each row and pair, shape (n, m).
@@ -141,7 +148,7 @@ class M3MDCCV(PairClassifier):
 
     def _model(self, **chosen: Any) -> M3MDC:
         """An unfitted `M3MDC` with these settings, and those that the search passes on."""
-        shared = "tol", "n_components", "class_weight", "random_state", "scale"
+        shared = "tol", "n_components", "class_weight", "random_state", "scale", "decoding"
         return M3MDC(**chosen, **{name: getattr(self, name) for name in shared})
 
     def _lambdas(self, cost: float, m: int) -> tuple[float, float]:
@@ -161,7 +168,7 @@ class M3MDCCV(PairClassifier):
         for kernel in dict.fromkeys(self.kernels):
             for width, fold, run in self._runs(X, weights, kernel, folds, costs):
                 for cost, margins in zip(costs, run, strict=True):
-                    said = fold.labels.decode(vote(fold.labels, margins))
+                    said = decode(margins, fold.labels, fold.vectors, self.decoding)
                     score = metric(truth[fold.test], said, sample_weight=weights[fold.test])
                     scores.setdefault((kernel, width, cost), []).append(score)
         means = np.mean([*scores.values()], axis=1)
@@ -170,7 +177,7 @@ class M3MDCCV(PairClassifier):
         model.lambda1, model.lambda2 = self._lambdas(cost, m)
         model._check_parameters()
         model._fit(model._check(given, reset=True), labels, codes, row_weights)
-        self.best_estimator_, self._labels = model, model._labels
+        self.best_estimator_, self._labels, self._vectors = model, model._labels, model._vectors
         self.best_params_ = {"kernel": kernel, "width": width, "cost": cost}
         self.best_score_ = float(means[best])
         settings = pd.DataFrame([*scores], columns=[*self.best_params_])
@@ -198,7 +205,8 @@ class M3MDCCV(PairClassifier):
                 )
             hinges = label_weights(labels, codes[train], weights[train], self.class_weight)
             shown, recoded = without_weightless(coded, codes[train], hinges)
-            yield _Fold(train, test, shown, Pairs(shown, recoded, hinges))
+            vectors = class_vectors(recoded, weights[train])
+            yield _Fold(train, test, shown, Pairs(shown, recoded, hinges), vectors)
 
     def _runs(
         self, X: Any, weights: Any, kernel: str, folds: list[_Fold], costs: list[float]
@@ -207,7 +215,7 @@ class M3MDCCV(PairClassifier):
         is_exact = kernel != "linear" and X.shape[0] <= self.n_components
         for width, Z in self._spaces(X, weights, kernel, is_exact):
             for fold in folds:
-                train, test, _, pairs = fold
+                train, test, _, pairs, _ = fold
                 penalties = [Nuclear(*self._lambdas(cost, pairs.m)) for cost in costs]
                 if not pairs.m:
                     yield width, fold, [np.empty((len(test), 0))] * len(costs)
