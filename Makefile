@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # The notebooks that `make test` leaves to `make test-all`.
-SLOW := 04 05 06 07 08 10 11 12 13 16 17 18
+SLOW := 04 05 06 07 08 10 11 12 13 16 17 18 19
 
 SLOW_NOTEBOOKS := $(sort $(wildcard $(SLOW:%=notebooks/%_*.ipynb)))
 QUICK_NOTEBOOKS := $(filter-out $(SLOW_NOTEBOOKS),$(sort $(wildcard notebooks/*.ipynb)))
@@ -22,9 +22,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
-setup: $(call extras,lab test dask) ## only install
+setup: $(call extras,lab test dask encoder) ## only install
 
-reproduce: $(call extras) ## run every notebook; write the figures and tables
+reproduce: $(call extras,encoder) ## run every notebook; write the figures and tables
 	$(BIN)/marginbook reproduce
 
 figures: $(call extras) ## remake them from stored results; takes STYLE= COLUMN= PAGE= OUT=
@@ -34,7 +34,7 @@ figures: $(call extras) ## remake them from stored results; takes STYLE= COLUMN=
 test: $(call extras,test dask) ## run the tests, and compare the quick notebooks with their outputs
 	$(PYTEST) -m "not slow" $(QUICK_NOTEBOOKS) tests lib
 
-test-all: $(call extras,test dask) ## the same for every notebook; also a redraw, and the students' copies
+test-all: $(call extras,test dask encoder) ## the same for every notebook; also a redraw, and the students' copies
 	$(PYTEST) $(SLOW_NOTEBOOKS) $(QUICK_NOTEBOOKS) tests lib
 
 test-floors: ## run the tests with the lowest versions allowed, which needs Python 3.11 or 3.12
@@ -54,7 +54,7 @@ lint: $(call extras,test) ## check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-lab: $(call extras,lab) ## open the notebooks in JupyterLab
+lab: $(call extras,lab encoder) ## open the notebooks in JupyterLab
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab $(firstword $(QUICK_NOTEBOOKS)) \
 		--ServerApp.root_dir=.
 

@@ -1,5 +1,6 @@
 """A corpus is parsed once, and what the cache gives is what parsing would."""
 
+import joblib
 import pandas as pd
 import pytest
 
@@ -55,3 +56,19 @@ def test_what_could_go_stale_is_refused(splits):
         parsing.counts(CORPUS.str.upper(), CORPUS)
     with pytest.raises(ValueError, match="only the library's functions"):
         parsing.parsed(lambda: 1)
+
+
+def test_vectors_outlive_the_library_and_not_their_texts_or_code(splits, tmp_path, monkeypatch):
+    def lengths(texts):
+        splits.extend(texts)
+        return [[len(text)] for text in texts]
+
+    def doubled(texts):
+        return [[2 * len(text)] for text in texts]
+
+    with joblib.parallel_config("sequential"):
+        assert parsing.vectors(lengths, CORPUS, "minilm").tolist() == 7 * [[19]]
+        monkeypatch.setattr(parsing, "_library_hash", lambda: "another")
+        assert parsing.vectors(lengths, [*CORPUS[:6], "a"], "minilm").tolist() == 6 * [[19]] + [[1]]
+        assert splits == [*CORPUS, "a"]
+        assert parsing.vectors(doubled, CORPUS, "minilm").tolist() == 7 * [[38]]

@@ -23,6 +23,7 @@ import pytest
 import urllib3
 
 from marginbook import datasets
+from marginbook.book.data import absence_note
 from marginbook.cli import main
 from marginbook.datasets import DataUnavailable, cache, catalogue, download
 
@@ -295,6 +296,7 @@ def test_a_dead_host_is_tried_once_even_across_processes(dead_mirror, waits):
     assert waits == []
     program = """
 import sys
+from marginbook.book.data import absence_note
 from marginbook.datasets import cache
 print(cache.fetch(["webkb", "math-se"]), "requests" in sys.modules)
 """
@@ -372,3 +374,13 @@ def test_a_host_that_never_answers_counts_as_unreachable(folder, monkeypatch):
         assert cache.fetch(["math-se"]) == ["math-se"]
     with pytest.raises(DataUnavailable, match="cannot be reached .ReadTimeoutError"):
         datasets.load("ads")
+
+
+def test_a_model_without_its_extra_is_absent_and_is_not_downloaded(toy, server, monkeypatch):
+    needy = replace(toy, extra="toys", modules=["numpy", "no_such_module"])
+    monkeypatch.setitem(catalogue.entries(), "toy", needy)
+    with pytest.raises(datasets.DataUnavailable, match=r"no_such_module: pip install .*\[toys\]"):
+        datasets.load("toy")
+    assert not server.asked
+    assert cache.fetch(["toy"]) == [] and "toy" in datasets.missing()
+    assert "[toys]" in absence_note(["toy"])

@@ -147,3 +147,12 @@ def test_an_unknown_name_gets_the_choices(function, name):
 def test_every_data_set_is_documented():
     page = (catalogue.DATA.parent / "docs" / "data.md").read_text(encoding="utf-8")
     assert [name for name in catalogue.entries() if f"`{name}`" not in page] == []
+
+
+def test_the_encoder_s_files_are_a_network_and_its_tokenizer():
+    minilm = load("minilm")
+    import onnxruntime
+    import tokenizers
+
+    assert onnxruntime.InferenceSession(minilm.network).get_outputs()[0].shape[-1] == 384
+    assert tokenizers.Tokenizer.from_file(str(minilm.tokenizer)).truncation.max_length == 128

@@ -26,13 +26,6 @@ OVERRULES = "MARGINBOOK_CHAPTER"
 YOURS, THE_BOOKS = (f"Stored result, not computed now ({w}): " for w in ("yours", "the book's"))
 
 
-class _Loaded(dict[str, Bunch]):
-    """Data sets by name. A cell that cannot do without an absent one is told how to get it."""
-
-    def __missing__(self, name: str) -> Bunch:
-        raise KeyError(f"{name} is needed, and was not loaded. To get it: marginbook fetch {name}")
-
-
 class Chapter:
     """What a notebook makes first, and then stores its results and saves its figures through.
 
@@ -87,8 +80,8 @@ class Chapter:
             Names from the catalogue of data sets.
         """
         if self.redraw:  # the results do not depend on what is here now
-            return _Loaded(data.available(names))
-        found = _Loaded(data.load(*names))
+            return data.available(names)
+        found = data.load(*names)
         self.absent = (self.absent | set(names)) - set(found)
         return found
 

@@ -6,11 +6,19 @@ from contextlib import suppress
 from sklearn.utils import Bunch
 
 from marginbook import datasets
+from marginbook.datasets.catalogue import entries
+
+
+class _Loaded(dict[str, Bunch]):
+    """Data sets by name. A cell that cannot do without an absent one is told how to get it."""
+
+    def __missing__(self, name: str) -> Bunch:
+        raise KeyError(f"{name} is needed, and was not loaded. To get it: marginbook fetch {name}")
 
 
 def available(names: Iterable[str]) -> dict[str, Bunch]:
     """Those of the named data sets that this machine has or can fetch."""
-    found = {}
+    found = _Loaded()
     for name in names:
         with suppress(datasets.DataUnavailable):
             found[name] = datasets.load(name)
@@ -35,7 +43,8 @@ def absence_note(names: Iterable[str]) -> str:
     """What to tell the reader about these absent data sets, if there are any."""
     if not (absent := list(names)):
         return ""
+    needy = [entry for name, entry in entries().items() if name in absent and entry.lacking]
     return (
         f"Results on {', '.join(absent)} are absent: this machine could not get the data. "
         f"To add them, go online, run `marginbook fetch {' '.join(absent)}` and run this again."
-    )
+    ) + "".join(f" {entry.lacking}." for entry in needy)

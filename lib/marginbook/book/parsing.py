@@ -1,13 +1,14 @@
-"""Parse each of the book's corpora once, and keep the result in the cache for every notebook.
+"""Parse and encode each of the book's corpora once, and keep the result in the cache.
 
 Nothing that is fitted is kept, and no score.
 """
 
 import hashlib
+import inspect
 import io
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -20,9 +21,10 @@ import pandas as pd
 import scipy.sparse as sp
 
 from marginbook import paths
+from marginbook.datasets import catalogue
 from marginbook.topics import MathTopicClassifier
 
-__all__ = ["counts", "parsed"]
+__all__ = ["counts", "parsed", "vectors"]
 
 _BLOCK = 2500  # posts to a file, so that a notebook parses little more than it asks for
 _PARSED_WITH = "latex2mathml", "nltk", "numpy", "pandas", "scikit-learn", "scipy", "textblob"
@@ -43,12 +45,37 @@ def parsed(read: Callable[..., Any], *arguments: Any) -> Any:
     if not read.__module__.startswith("marginbook."):
         raise ValueError(f"only the library's functions are cached, and {read.__name__} is not one")
     folder = paths.cache_dir() / "parsed" / f"marginbook-{_library_hash()}"
-    if (file := folder / f"{joblib.hash((read, arguments))}.joblib").is_file():
+    for outdated in set(folder.parent.glob("marginbook-*")) - {folder}:
+        shutil.rmtree(outdated, ignore_errors=True)
+    return _kept(folder / joblib.hash((read, arguments)), read, *arguments)
+
+
+def vectors(embed: Callable[[list[str]], np.ndarray], texts: Iterable[str], model: str) -> Any:
+    """``embed(texts)``, from the cache where the same code and model have met the same texts.
+
+    Parameters
+    ----------
+    embed : function
+        From a list of strings to their rows. A change to its source is noticed, and a change to a
+        function that it calls is not.
+    texts : list of str
+        The documents. They are kept in blocks, so a run that was stopped goes on where it was.
+    model : str
+        The name in the catalogue of the model that `embed` runs.
+    """
+    texts, recipe = [*texts], (inspect.getsource(embed), catalogue.find(model).sha256)
+    blocks = [texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK)]
+    folder = paths.cache_dir() / "vectors"
+    jobs = (joblib.delayed(_kept)(folder / joblib.hash((recipe, b)), embed, b) for b in blocks)
+    return np.vstack(joblib.Parallel(-1)(jobs))
+
+
+def _kept(stem: Path, read: Callable[..., Any], *arguments: Any) -> Any:
+    """What the file of this stem holds. If there is none, it gets ``read(*arguments)``."""
+    if (file := stem.with_suffix(".joblib")).is_file():
         return joblib.load(file)
     joblib.dump(found := read(*arguments), content := io.BytesIO())
     with suppress(OSError):  # a cache may be read-only
-        for outdated in set(folder.parent.glob("marginbook-*")) - {folder}:
-            shutil.rmtree(outdated)
         paths.write_whole(file, content.getvalue())
     return found
 

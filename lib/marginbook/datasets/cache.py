@@ -24,6 +24,11 @@ def _switched_on(variable: str) -> bool:
     return os.environ.get(variable, "") not in ("", "0")
 
 
+def absence(message: str) -> Exception:
+    """The error for an absent data set. If all are required, it is one that no notebook catches."""
+    return (RuntimeError if _switched_on("MARGINBOOK_REQUIRE_DATA") else DataUnavailable)(message)
+
+
 def checked_files(entry: Entry) -> list[Path]:
     """The data set's files, fetched if need be, once their hashes have been checked."""
     files = entry.files
@@ -31,9 +36,8 @@ def checked_files(entry: Entry) -> list[Path]:
         if absent := [path for path in files if not path.is_file()]:
             _fetch_files(entry, absent)
     except DataUnavailable as error:
-        kind = RuntimeError if _switched_on("MARGINBOOK_REQUIRE_DATA") else DataUnavailable
         advice = f"To try again: marginbook fetch {entry.name}"
-        raise kind(f"{entry.name} is absent: {error}. {advice}") from error
+        raise absence(f"{entry.name} is absent: {error}. {advice}") from error
     for path, digest in files.items():
         if hashlib.sha256(path.read_bytes()).hexdigest() != digest:
             cure = "restore it" if entry.kind == "shipped" else "delete it, and fetch it again"

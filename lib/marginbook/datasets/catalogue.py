@@ -1,8 +1,10 @@
 """What is known about each data set, from ``data/catalogue.toml``."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from marginbook.paths import DATA, cache_dir
@@ -25,6 +27,15 @@ class Entry:
     features: int = 0
     nominal: int = 0
     targets: tuple[int, int] = (0, 0)
+    extra: str = ""
+    modules: Sequence[str] = ()
+
+    @property
+    def lacking(self) -> str:
+        """What to install before it can be used, in words. It is empty if nothing is lacking."""
+        if all(map(find_spec, self.modules)):
+            return ""
+        return f'{self.name} needs {" and ".join(self.modules)}: pip install ".[{self.extra}]"'
 
     @property
     def files(self) -> dict[Path, str]:

@@ -75,7 +75,7 @@ def files(entry: Entry, paths: list[Path], mirror: str) -> None:
 
     def download(path: Path) -> None:
         place = quote(path.relative_to(folder).as_posix())
-        url = f"{mirror}/{place}" if mirror else entry.url.format(path.name)
+        url = f"{mirror}/{place}" if mirror else entry.url.format(place.split("/", 1)[-1])
         member = "" if mirror else entry.member
         write_whole(path, _content(session, url, member, path.name, digests[path]))
 

@@ -135,6 +135,7 @@ _READERS: dict[str, Callable[..., Fields]] = {
     "math-problems": _math_problems,
     "math-se": lambda *paths: {"frame": read_questions(paths)},
     "mfeat": _mfeat,
+    "minilm": lambda network, tokenizer: {"network": network, "tokenizer": tokenizer},
     "opinion-spam": _opinion_spam,
     "webkb": _webkb,
     **dict.fromkeys(["belae", "enb", "oes10", "song"], _mdc_file),

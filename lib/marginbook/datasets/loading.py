@@ -1,5 +1,7 @@
 """Load a data set, or a table of published numbers, by name."""
 
+from pathlib import Path
+
 import pandas as pd
 from sklearn.utils import Bunch
 
@@ -24,14 +26,15 @@ def load(name: str) -> Bunch:
         - for farm-ads and opinion-spam: a ``frame`` of texts, and ``y``;
         - for math-se and math-problems: a ``frame`` of texts and their labels;
         - for belae, edm, enb, flare1, flare2, jura, music, oes10, song, waterquality, wqanimals,
-          wqplants and yeast: the DataFrames ``X`` and ``Y``.
+          wqplants and yeast: the DataFrames ``X`` and ``Y``;
+        - for minilm, a pretrained encoder: the paths of its ONNX ``network`` and its ``tokenizer``.
 
         Labels in ``y`` count from 0. Where there are two, 1 is the positive class.
 
     Raises
     ------
     DataUnavailable
-        If the data set is not in the cache and cannot be fetched. With
+        If the data set is not in the cache and cannot be fetched, or lacks its extra. With
         ``MARGINBOOK_REQUIRE_DATA=1`` this is a RuntimeError, which the notebooks do not catch.
     ValueError
         If the name is unknown, or a file has the wrong sha256.
@@ -43,13 +46,17 @@ def load(name: str) -> Bunch:
     ((359, 9), ['Landuse', 'Rock'])
     """
     entry = catalogue.find(name)
+    if entry.lacking:
+        raise cache.absence(entry.lacking)
     paths = cache.checked_files(entry)
     about = {"title": entry.title, "credit": entry.credit, "licence": entry.licence}
     return Bunch(name=name, **about, **layouts.read(entry, paths))
 
 
 def missing() -> list[str]:
-    """The names of the data sets that are not wholly on this machine. Fetches nothing.
+    """The names of the data sets that are not wholly on this machine, or lack their extra.
+
+    Nothing is fetched.
 
     Examples
     --------
@@ -57,7 +64,9 @@ def missing() -> list[str]:
     False
     """
     entries = catalogue.entries().values()
-    return [entry.name for entry in entries if not all(path.is_file() for path in entry.files)]
+    return [
+        entry.name for entry in entries if entry.lacking or not all(map(Path.is_file, entry.files))
+    ]
 
 
 def published(name: str) -> pd.DataFrame:

@@ -86,7 +86,7 @@ def _unmark(value: Any) -> Any:
 def stale(stored: Path, fresh: Path, pattern: str = "*.csv") -> list[str]:
     """How the results in two folders differ by more than machines do: a line for each file.
 
-    A column ``seconds`` is a timing, and is not compared.
+    The columns ``seconds`` and ``megabytes`` measure the machine, and are not compared.
 
     Parameters
     ----------
@@ -106,7 +106,7 @@ def _difference(old_file: Path, new_file: Path) -> str:
     stored, fresh = read(old_file)[0], read(new_file)[0]
     if list(stored) != list(fresh) or len(stored) != len(fresh):
         return f"{len(stored)} rows of {list(stored)} have become {len(fresh)} of {list(fresh)}"
-    for name in stored.columns.drop("seconds", errors="ignore"):
+    for name in stored.columns.drop(["seconds", "megabytes"], errors="ignore"):
         old, new = stored[name], fresh[name]
         if old.dtype.kind in "if" and new.dtype.kind in "if":
             same = np.isclose(old, new, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, equal_nan=True)

@@ -17,6 +17,7 @@ _STORED = {
     "mdc": "11_scores",
     "mdc_linear": "11_control",
     "mdc_kernel": "13_scores",
+    "mdc_today": "19_scores",
     "two_view": "04_scores",
 }
 _METRIC_TITLES = {
@@ -32,12 +33,12 @@ def stored(benchmark: str) -> pd.DataFrame:
     """The book's own scores, in the columns that the benchmarks give. Nothing is computed.
 
     "mdc" has the untuned methods of notebook 11, and "mdc_linear" its two tuned ones. "mdc_kernel"
-    has the tuned methods of notebook 13, "two_view" those of notebook 4, and "math" those of
-    notebook 7.
+    has the tuned methods of notebook 13. "mdc_today" has notebook 19's gradient boosting, KRAM and
+    joint decoding. "two_view" has the methods of notebook 4, and "math" those of notebook 7.
 
     Parameters
     ----------
-    benchmark : {"mdc", "mdc_linear", "mdc_kernel", "two_view", "math"}
+    benchmark : {"mdc", "mdc_linear", "mdc_kernel", "mdc_today", "two_view", "math"}
         Whose scores to give.
 
     Examples

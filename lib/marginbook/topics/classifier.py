@@ -96,7 +96,7 @@ class MathTopicClassifier(ScoresKnownLabels, ClassifierMixin, TextLearner):
         the model's own guesses further. "auto" takes the number from 0 to 6 that does best on
         held-out labels. At 0 they serve only for the idf.
     encoder : transformer or None, default=None
-        Any of scikit-learn's kind from strings to dense rows, such as a pretrained sentence encoder.
+        Any of scikit-learn's kind from strings to dense rows, such as a pretrained encoder.
         Its rows, centred and at unit length, are a third view. A copy is fitted, without labels, on
         the documents of `fit` or of the first `partial_fit`, unless it is a ``FrozenEstimator``.
     encoder_weight : float, default=0.33

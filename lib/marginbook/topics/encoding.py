@@ -6,7 +6,6 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.preprocessing import normalize
 from sklearn.utils import check_array, get_tags
 
 from marginbook.online.estimators import Growing, MultiViewPA
@@ -23,11 +22,12 @@ def is_ready(encoder: Any) -> bool:
 
 
 class Encoding(NamedTuple):
-    """An encoder as it was `given`, its `fitted` copy, and the mean of the vectors learned."""
+    """An encoder as it was `given`, its `fitted` copy, and the mean of the `n` vectors learned."""
 
     given: Any = None
     fitted: Any = None
     centre: np.ndarray = np.empty(0)
+    n: int = 0
 
     @classmethod
     def of(cls, encoder: Any, documents: list[str] | None = None) -> "Encoding":
@@ -43,8 +43,8 @@ class Encoding(NamedTuple):
         if not is_ready(encoder):
             if documents is None:
                 raise ValueError(
-                    "this encoder must be fitted on the training documents, so give fit the strings "
-                    "and not their counts. If it is fitted already, wrap it in FrozenEstimator"
+                    "this encoder must be fitted on the training documents, so give fit strings "
+                    "and not counts. If it is fitted already, wrap it in FrozenEstimator"
                 )
             fitted.fit(documents)
         return cls(encoder, fitted)
@@ -61,16 +61,17 @@ class Encoding(NamedTuple):
         rows = check_array(rows, dtype=np.float32, input_name="from the encoder")
         return sp.csr_matrix(rows * np.c_[[bool(text.strip()) for text in documents]], dtype=float)
 
-    def after(self, vectors: sp.csr_matrix, n_documents: int) -> "Encoding":
-        """The encoding whose centre has taken in these vectors, the last of `n_documents`."""
+    def after(self, vectors: sp.csr_matrix) -> "Encoding":
+        """The encoding whose centre has taken in those of these vectors that are not all zeros."""
         centre = self.centre if len(self.centre) else np.zeros(vectors.shape[1])
-        shift = np.ravel(vectors.sum(axis=0)) - vectors.shape[0] * centre
-        return self._replace(centre=centre + shift / max(n_documents, 1))
+        n_new = np.count_nonzero(vectors.getnnz(axis=1))
+        shift = (np.ravel(vectors.sum(axis=0)) - n_new * centre) / max(self.n + n_new, 1)
+        return self._replace(centre=centre + shift, n=self.n + n_new)
 
     def view(self, vectors: sp.csr_matrix) -> sp.csr_matrix:
         """The vectors less their centre, at unit length. One of all zeros stays absent."""
-        is_present = np.c_[vectors.getnnz(axis=1) > 0]
-        return sp.csr_matrix(normalize(is_present * (vectors.toarray() - self.centre)))
+        rows = (vectors.toarray() - self.centre) * np.c_[vectors.getnnz(axis=1) > 0]
+        return sp.csr_matrix(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-300))
 
 
 class EncodedPA(Growing, MultiViewPA):

@@ -48,7 +48,8 @@ def weighed_terms(
         }
     )
     if (is_encoded := row.indices >= 2 * width).any():
-        terms.loc[len(terms)] = ["encoder", "", "(the encoder)", weights[is_encoded].sum()]
+        line = "encoder", "", "(the encoder)", weights[is_encoded].sum()
+        return pd.DataFrame([*terms.to_numpy(), line], columns=terms.columns)
     return terms
 
 

@@ -75,7 +75,7 @@ class MathTagger(TextLearner):
         each. `partial_fit` rehearses them beside a batch that is unlike the past, so with more it
         forgets less. With 0 it makes one pass over each batch in the order given.
     encoder : transformer or None, default=None
-        Any of scikit-learn's kind from strings to dense rows, such as a pretrained sentence encoder.
+        Any of scikit-learn's kind from strings to dense rows, such as a pretrained encoder.
         Its rows, centred and at unit length, are a third view. A copy is fitted, without labels, on
         the documents of `fit` or of the first `partial_fit`, unless it is a ``FrozenEstimator``.
     encoder_weight : float, default=0.33

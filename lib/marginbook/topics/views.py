@@ -188,7 +188,7 @@ class TextEstimator(Upgradable, BaseEstimator):
         np.add.at(self._seen_in, counts.indices, 1)
         self.n_documents_ += counts.shape[0]
         if vectors is not None:
-            self._encoding = self._encoding.after(vectors, self.n_documents_)
+            self._encoding = self._encoding.after(vectors)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
