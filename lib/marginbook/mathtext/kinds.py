@@ -12,12 +12,10 @@ from marginbook.mathtext.latex.tree import LEAVES, Node
 Kinds = tuple[str, ...]
 #: A node, its head, and its children's heads. A head is a node's name, such as (plus) or (ci)x.
 Part = tuple[Node, str, list[str]]
-#: Features, each with the subexpression that it comes from.
-Found = Iterator[tuple[str, Node]]
 
 _LATEX_TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|\S")
 _LONGEST_LABEL = 40  # labels are cut to this, since each recurs in its children's features
-SMALL = 7  # the most nodes that a formula may have to be a feature of the kind "whole"
+_SMALL = 7  # the most nodes that a formula may have to be a feature of the kind "whole"
 #: For each alphabet, a word in its letters' Unicode names, and its first small and capital letter.
 _ALPHABETS = {"DOUBLE": "𝕒𝔸", "SCRIPT": "𝒶𝒜", "FRAKTUR": "𝔞𝔄", "BLACK": "𝔞𝔄", "BOLD": "𝐚𝐀"}
 _ALPHABETS["GREEK"] = "αΓ"
@@ -25,28 +23,35 @@ _ALPHABETS["GREEK"] = "αΓ"
 
 def parts_of(tree: Node) -> list[Part]:
     """List every node of a tree with its heads, each before its children."""
-    return [*map(part_of, tree.walk())]
+    parts: list[Part] = []
+    _add_parts(tree, parts)
+    return parts
 
 
-def part_of(node: Node) -> Part:
-    return node, _head(node), [*map(_head, node.children)] if node.children else []
+def _add_parts(node: Node, parts: list[Part]) -> str:
+    """Append the parts of a subtree, and return its head."""
+    parts.append((node, head := _head(node), heads := []))
+    for child in node.children:
+        heads.append(_add_parts(child, parts))
+    return head
 
 
 def features_of(latex: str, parts: list[Part], kinds: Kinds) -> list[str]:
     """List the features of a formula, kind by kind, given the `parts_of` its tree."""
     features: list[str] = []
     for kind in kinds:
-        features += ngrams(latex) if kind == "ngram" else [f for f, _ in TREE_KINDS[kind](parts)]
+        features += _ngrams(latex) if kind == "ngram" else _TREE_KINDS[kind](parts)
     return features
 
 
-def features_with_nodes(latex: str, tree: Node, kinds: Kinds) -> Found:
+def features_with_nodes(latex: str, tree: Node, kinds: Kinds) -> Iterator[tuple[str, Node]]:
     """Yield each feature with the subexpression that gives it. An n-gram gets the whole tree."""
     parts = parts_of(tree)
     for kind in kinds:
-        yield from (
-            ((g, tree) for g in ngrams(latex)) if kind == "ngram" else TREE_KINDS[kind](parts)
-        )
+        if kind in ("whole", "ngram"):
+            yield from ((feature, tree) for feature in features_of(latex, parts, (kind,)))
+        else:
+            yield from ((f, part[0]) for part in parts for f in _TREE_KINDS[kind]([part]))
 
 
 def _head(node: Node) -> str:
@@ -57,55 +62,55 @@ def _head(node: Node) -> str:
     return "(cerror)" if kind == "cerror" else f"({label or 'apply'})"
 
 
-def _single(parts: list[Part]) -> Found:
+def _single(parts: list[Part]) -> Iterator[str]:
     """Yield each leaf, each word of a text and each function's name: (ci)x."""
-    for node, head, _ in parts:
-        if node.kind == "cs":
-            yield from ((f"(cs){word}", node) for word in node.label.lower().split())
-        elif node.kind in LEAVES:
-            yield head, node
-        elif node.kind == "call" and node.label:
-            yield f"(csymbol){head[1:-1]}", node
+    for (kind, label, _), head, _ in parts:
+        if kind == "cs":
+            yield from (f"(cs){word}" for word in label.lower().split())
+        elif kind in LEAVES:
+            yield head
+        elif kind == "call" and label:
+            yield f"(csymbol){head[1:-1]}"
 
 
-def _combination(parts: list[Part]) -> Found:
-    """Yield each operator with its operands: (plus)(ci)x(ci)y."""
-    return ((head + "".join(heads), node) for node, head, heads in parts if heads)
+def _combination(parts: list[Part]) -> list[str]:
+    """List each operator with its operands: (plus)(ci)x(ci)y."""
+    return [head + "".join(heads) for _, head, heads in parts if heads]
 
 
-def _operator(parts: list[Part]) -> Found:
-    """Yield each operator alone: (plus)."""
-    return ((head, node) for node, head, heads in parts if heads)
+def _operator(parts: list[Part]) -> list[str]:
+    """List each operator alone: (plus)."""
+    return [head for _, head, heads in parts if heads]
 
 
-def _edge(parts: list[Part]) -> Found:
-    """Yield each operator with one of its operands: (plus)/(ci)x."""
-    return ((f"{head}/{below}", node) for node, head, heads in parts for below in heads)
+def _edge(parts: list[Part]) -> list[str]:
+    """List each operator with one of its operands: (plus)/(ci)x."""
+    return [f"{head}/{below}" for _, head, heads in parts for below in heads]
 
 
-def _path(parts: list[Part]) -> Found:
+def _path(parts: list[Part]) -> Iterator[str]:
     """Yield each path of three nodes down the tree: (power)/(plus)/(ci)x."""
     for node, head, heads in parts:
         for child, middle in zip(node.children, heads, strict=True):
-            yield from ((f"{head}/{middle}/{_head(below)}", node) for below in child.children)
+            yield from (f"{head}/{middle}/{_head(below)}" for below in child.children)
 
 
-def _shape(parts: list[Part]) -> Found:
-    """Yield each operator with the two levels below it, and no names of variables."""
+def _shape(parts: list[Part]) -> list[str]:
+    """List each operator with the two levels below it, and no names of variables."""
 
     def outline(node: Node, levels: int) -> str:
         if not levels or not node.children:
             return f"({node.kind})" if node.kind in ("ci", "cs") else _head(node)
         return f"[{_head(node)}{''.join(outline(child, levels - 1) for child in node.children)}]"
 
-    return ((outline(node, 2), node) for node, _, heads in parts if heads)
+    return [outline(node, 2) for node, _, heads in parts if heads]
 
 
-def _alphabet(parts: list[Part]) -> Found:
+def _alphabet(parts: list[Part]) -> Iterator[str]:
     """Yield each node with its operands, a letter standing for its alphabet: <(sin)(ci)α>."""
     for node, head, heads in parts:
         if heads or node.kind in ("ci", "cn"):
-            yield f"<{_typical(head)}{''.join(map(_typical, heads)) if heads else ''}>", node
+            yield f"<{_typical(head)}{''.join(map(_typical, heads)) if heads else ''}>"
 
 
 @lru_cache(maxsize=4096)
@@ -118,18 +123,12 @@ def _typical(head: str) -> str:
     return "(ci)" + letters["CAPITAL" in name]
 
 
-def _whole(parts: list[Part]) -> Found:
-    """Yield a small formula as one feature: (math)plus(x, y)."""
-    if len(parts) <= SMALL:
-        yield whole_feature(parts[0][0]), parts[0][0]
+def _whole(parts: list[Part]) -> list[str]:
+    """List a small formula as one feature: (math)plus(x, y)."""
+    return [f"(math){parts[0][0]}"] if len(parts) <= _SMALL else []
 
 
-def whole_feature(tree: Node) -> str:
-    """Spell the one feature of the kind "whole"."""
-    return f"(math){tree}"
-
-
-def ngrams(latex: str) -> list[str]:
+def _ngrams(latex: str) -> list[str]:
     """List the 1-, 2- and 3-grams of the formula's LaTeX tokens."""
     tokens = _LATEX_TOKEN.findall(encodable(latex[:MAX_LENGTH]))
     singles = ["(tex)" + token for token in tokens]
@@ -137,7 +136,7 @@ def ngrams(latex: str) -> list[str]:
     return [*singles, *pairs, *map(" ".join, zip(pairs, tokens[2:], strict=False))]
 
 
-TREE_KINDS: dict[str, Callable[[list[Part]], Found]] = {
+_TREE_KINDS: dict[str, Callable[[list[Part]], Iterable[str]]] = {
     "single": _single,
     "combination": _combination,
     "operator": _operator,
@@ -148,13 +147,11 @@ TREE_KINDS: dict[str, Callable[[list[Part]], Found]] = {
     "shape": _shape,
 }
 #: Every kind of feature. The last is the baseline: 1-, 2- and 3-grams of LaTeX tokens.
-ALL_KINDS: Kinds = (*TREE_KINDS, "ngram")
+ALL_KINDS: Kinds = (*_TREE_KINDS, "ngram")
 #: The single and combination features of section 3.2 of the two-view paper.
 PAPER_KINDS: Kinds = ("single", "combination")
 #: The tree features that measure best. Each stands for a subexpression that a person can read.
 RICH_KINDS: Kinds = (*PAPER_KINDS, "operator", "edge", "alphabet", "whole")
-#: The kinds that look no further than a node and its children.
-FAMILY_KINDS: Kinds = (*PAPER_KINDS, "operator", "edge", "alphabet")
 #: What `MathVectorizer` uses unless told otherwise: trees and tokens together beat either alone.
 DEFAULT_KINDS: Kinds = (*RICH_KINDS, "ngram")
 
