@@ -106,14 +106,9 @@ def mathml_faults(mathml: str) -> list[str]:
 
 def _fault(element: ET.Element) -> str | None:
     """Describe the first rule that an element breaks, if it breaks any."""
-    tag, text = element.tag, (element.text or "").strip()
-    tags, spelled, has_text = [], "", bool(text)
-    for child in element:
-        tail = (child.tail or "").strip()
-        tags.append(child.tag)
-        text += f"<{child.tag}>{tail}"
-        spelled += _LETTERS.get(child.tag, "x")
-        has_text = has_text or bool(tail)
+    tag, tags = element.tag, [child.tag for child in element]
+    texts = [(text or "").strip() for text in (element.text, *(child.tail for child in element))]
+    text = texts[0] + "".join(map("<{}>{}".format, tags, texts[1:]))
     if tag in ("ci", "csymbol", "cs"):
         return f"{tag} cannot hold {text!r}" if tags or not text and tag != "cs" else None
     if tag == "cn":
@@ -121,8 +116,9 @@ def _fault(element: ET.Element) -> str | None:
         return None if re.fullmatch(pattern, text) else f"cn cannot hold {text!r}"
     if tag not in _CHILDREN:
         return f"{tag} is not an element of Content MathML" if tag != "sep" or text else None
-    if has_text:
+    if any(texts):
         return f"{tag} cannot hold text"
+    spelled = "".join(_LETTERS.get(child, "x") for child in tags)
     if not _CHILDREN[tag].fullmatch(spelled) or not _fits(tag, tags):
         return f"{tag} cannot hold ({', '.join(tags)})"
     if tag == "apply" and not _OPERANDS.get(tags[0], _ANY_OPERANDS).fullmatch(spelled[1:]):

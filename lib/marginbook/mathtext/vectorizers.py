@@ -45,9 +45,8 @@ class _TermVectorizer(TransformerMixin, BaseEstimator):
     def _terms(self, X: Any) -> Terms:
         """Check a corpus, and extract its terms unless that is already done."""
         documents = check_documents(X, extracted=True)
-        return (
-            self._extract(documents) if documents and isinstance(documents[0], str) else documents
-        )
+        are_raw = documents and isinstance(documents[0], str)
+        return self._extract(documents) if are_raw else documents
 
     def _frequent(self, terms: Terms) -> tuple[list[str], np.ndarray]:
         """Return the terms that are in at least `min_df` documents, sorted, and their idf."""

@@ -12,8 +12,8 @@ is literal XML.
 from collections.abc import Iterable, Sequence
 
 from marginbook.mathtext.latex import symbols as sym
-from marginbook.mathtext.latex.forms import DECORATIONS, STATEMENTS, items, product
-from marginbook.mathtext.latex.tree import Node, apply, is_a, symbol
+from marginbook.mathtext.latex.forms import DECORATIONS, STATEMENTS, core, items
+from marginbook.mathtext.latex.tree import Node, apply, combined, is_a, symbol
 
 _QUANTIFIERS = {*sym.PREFIX.values(), *(f"{name}-unique" for name in sym.PREFIX.values())}
 _LIMITS = ("limit", "limsup", "liminf")
@@ -29,7 +29,7 @@ def element(tag: str, *children: Node) -> Node:
 
 def scripted(name: str, below: Sequence[Node], above: Node | None, *operands: Node) -> Node:
     """Write an operator with a subscript and superscript, applied to the operands if any."""
-    head = apply("subscript", symbol(name), _listed(below)) if below else symbol(name)
+    head = apply("subscript", symbol(name), combined("list", below)) if below else symbol(name)
     head = apply("superscript", head, above) if above else head
     return element("apply", head, *operands) if operands else head
 
@@ -72,7 +72,8 @@ def _big(name: str, qualifiers: list[Node], operands: list[Node]) -> Node:
         bound, condition = [condition], None  # as in the sum over i, j
     # Differentials that no bvar can express, as in dμ(x), go back into the integrand.
     if integral and operands and (high and not low or not all(map(_is_variable, bound))):
-        operands, bound = [product([*operands, *(Node("call", "d", (x,)) for x in bound)])], []
+        differentials = [Node("call", "d", (x,)) for x in bound]
+        operands, bound = [combined("times", operands + differentials)], []
     variables = [x for node in bound for x in _members(node)]
     domain = [element(tag, x) for tag, x in (("lowlimit", low), ("uplimit", high)) if x]
     needs_variable = name in _LIMITS or name in _QUANTIFIERS
@@ -118,11 +119,7 @@ def _condition(*statements: Node) -> Node:
     for node in statements:
         listed = is_a(node, "list", "lines") and all(map(_is_statement, node.children))
         parts += node.children if listed else [node]
-    return element("condition", apply("and", *parts) if parts[1:] else parts[0])
-
-
-def _listed(nodes: Sequence[Node]) -> Node:
-    return apply("list", *nodes) if nodes[1:] else nodes[0]
+    return element("condition", combined("and", parts))
 
 
 def _members(node: Node) -> tuple[Node, ...]:
@@ -131,9 +128,7 @@ def _members(node: Node) -> tuple[Node, ...]:
 
 def _is_variable(node: Node) -> bool:
     """Whether the node is a letter, with any scripts and accents."""
-    while node.kind == "apply" and node.label in _ON_VARIABLES:
-        node = node.children[0]
-    return node.kind == "ci"
+    return core(node, _ON_VARIABLES).kind == "ci"
 
 
 def _is_plain(node: Node) -> bool:
@@ -169,7 +164,5 @@ def _constrained(statement: Node) -> list[Node]:
 
 def _used(variables: list[Node], operands: list[Node]) -> list[Node]:
     """Keep the variables that occur in the operands, or all of them if none does."""
-    if len(variables) < 2:
-        return variables
     occurring = {node for operand in operands for node in operand.walk()}
     return [x for x in variables if x in occurring] or variables

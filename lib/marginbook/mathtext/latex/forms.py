@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from marginbook.mathtext.latex import symbols as sym
-from marginbook.mathtext.latex.tree import Node, apply, error, is_a, symbol
+from marginbook.mathtext.latex.tree import Node, apply, combined, error, is_a, symbol
 
 ONE = Node("cn", "1")
 DECORATIONS = frozenset({"subscript", "power", "prime", "superscript", *sym.ACCENTS.values()})
@@ -22,9 +22,9 @@ _EXPONENTS = {
 }
 
 
-def core(node: Node) -> Node:
+def core(node: Node, decorations: frozenset[str] = DECORATIONS) -> Node:
     """Strip the scripts, primes and accents from a node."""
-    while node.kind == "apply" and node.label in DECORATIONS:
+    while node.kind == "apply" and node.label in decorations:
         node = node.children[0]
     return node
 
@@ -47,17 +47,12 @@ def fenced(opener: str, closer: str, members: tuple[Node, ...]) -> Node:
         return apply(_INTERVALS[pair], *members)
     if count == 0 or pair in ("(]", "[)"):
         return error("unbalanced" if count else "empty", *members)
-    inside = members[0] if count == 1 else apply("tuple", *members)
+    inside = combined("tuple", members)
     if opener in _FENCES:  # |x|, ⌊x⌋
         return apply("determinant" if is_a(inside, "matrix") else _FENCES[opener], inside)
     if pair == "[]" and is_a(inside, "colon"):  # [G : H], [x : y : z]
         return apply("index" if len(inside.children) == 2 else "point", *inside.children)
     return inside
-
-
-def product(factors: list[Node]) -> Node:
-    """Build the product of some factors. A single factor is returned as it is."""
-    return factors[0] if len(factors) == 1 else Node("apply", "times", tuple(factors))
 
 
 def joined(name: str, operands: list[Node]) -> Node:
@@ -102,10 +97,9 @@ def statements(members: list[Node]) -> Node:
     groups[-1][2].extend(loose)
     whole = []
     for before, (_, name, (first, *middle, last)), after in groups:
-        first = apply("list", *before, first) if before else first
-        last = apply("list", last, *after) if after else last
+        first, last = combined("list", [*before, first]), combined("list", [last, *after])
         whole.append(apply(name, first, *middle, last))
-    return whole[0] if len(whole) == 1 else apply("list", *whole)
+    return combined("list", whole)
 
 
 def takes_indices(base: Node) -> bool:
@@ -132,11 +126,8 @@ def indices(below: Node) -> Node:
 
 def is_derivative(base: Node, order: Node, called: bool) -> bool:
     """Whether a superscript in parentheses differentiates: in f⁽ⁿ⁾ or p⁽ᵏ⁾(0), but not in x⁽ⁱ⁾."""
-    if is_a(order, "minus") and len(order.children) == 1:
-        return False
-    if not all(
-        part.kind == "ci" or part.label.isdigit() or is_a(part, *_WHOLE) for part in order.walk()
-    ):
+    whole = all(x.kind == "ci" or x.label.isdigit() or is_a(x, *_WHOLE) for x in order.walk())
+    if not whole or is_a(order, "minus") and len(order.children) == 1:
         return False
     kind, letter, _ = core(base)
     if kind == "ci":
@@ -219,7 +210,7 @@ def fraction(top: Node, bottom: Node) -> Node:
         variables.append(apply("bvar", variable, *[apply("degree", degree)] * (degree is not ONE)))
     function = [_differentiated(first), *rest] if first.kind == "call" else rest
     name = "diff" if operator == "d" else "partialdiff"
-    return apply(name, *variables, *([product(function)] if function else []))
+    return apply(name, *variables, *([combined("times", function)] if function else []))
 
 
 def _order(differential: Node) -> Node:
@@ -232,7 +223,7 @@ def _order(differential: Node) -> Node:
 def _differentiated(differential: Node) -> Node:
     """Return the y of dy, or the pair of ∂(u, v)."""
     operands = differential.children if differential.label else differential.children[1:]
-    return operands[0] if len(operands) == 1 else apply("tuple", *operands)
+    return combined("tuple", operands)
 
 
 def _power_inside(node: Node) -> Node:
@@ -261,7 +252,7 @@ def without_differentials(body: Node) -> tuple[list[Node], Node]:
         return [], body
     parts = [without_differentials(factor) for factor in body.children]
     factors = [rest for found, rest in parts if not found or rest is not ONE]
-    return [x for found, _ in parts for x in found], product(factors or [ONE])
+    return [x for found, _ in parts for x in found], combined("times", factors or [ONE])
 
 
 def big(name: str, below: Node | None, above: Node | None, *operands: Node) -> Node:

@@ -13,16 +13,18 @@ from marginbook.mathtext.latex import symbols as sym
 from marginbook.mathtext.latex.binders import QUALIFIERS, element, qualified, scripted, set_builder
 from marginbook.mathtext.latex.forms import DECORATIONS, STATEMENTS
 from marginbook.mathtext.latex.readable import readable
-from marginbook.mathtext.latex.tree import LEAVES, Node, apply, is_a, symbol
+from marginbook.mathtext.latex.tree import LEAVES, Node, apply, combined, is_a, symbol
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _REPEATING = re.compile(r"(\d{0,500}\.(\d{0,500}))\((\d{1,500})\)")
 _TOKENS = LEAVES | {"markup"}
 _BINARY, _MANY = range(2, 3), 2**31
 #: How many operands each of MathML's operators takes, when it has no qualifier.
-_ARITY = dict.fromkeys(sym.MATHML_OPERATORS, range(1, 2)) | {
+_ARITY = dict.fromkeys(sym.ELEMENTARY, range(1, 2)) | {
     name: counts
     for names, counts in [
+        ("root abs floor ceiling factorial arg real imaginary card not", range(1, 2)),
+        ("sum product int limit diff partialdiff determinant transpose", range(1, 2)),
         ("plus times gcd lcm max min and or", range(1, _MANY)),
         ("union intersect cartesianproduct compose", range(1, _MANY)),
         ("eq lt gt leq geq subset prsubset", range(2, _MANY)),
@@ -142,7 +144,7 @@ def _cases(rows: tuple[Node, ...]) -> Node:
     if all(len(row) == 1 and is_a(row[0], *STATEMENTS) for row in cells):
         return apply("and", *(row[0] for row in cells))
     if any(len(row) == 1 for row in pieces) or len(last) == 1 and not pieces:
-        return apply("cases", *(apply("list", *row) if row[1:] else row[0] for row in cells))
+        return apply("cases", *(combined("list", row) for row in cells))
     end = element("piece" if last[1:] else "otherwise", *last)
     return element("piecewise", *(element("piece", *row) for row in pieces), end)
 
@@ -162,7 +164,6 @@ def _repeating(label: str) -> str:
     if not (match := _REPEATING.fullmatch(label)):
         return f"<csymbol>{_escaped(label)}</csymbol>"
     fixed, decimals, period = match.groups()
-    value = Fraction(fixed + "0") + Fraction(
-        int(period), int("9" * len(period) + "0" * len(decimals))
-    )
+    nines = int("9" * len(period) + "0" * len(decimals))
+    value = Fraction(fixed + "0") + Fraction(int(period), nines)
     return f'<cn type="rational">{value.numerator}<sep/>{value.denominator}</cn>'

@@ -6,7 +6,7 @@ from marginbook.mathtext.latex import brackets, forms
 from marginbook.mathtext.latex import symbols as sym
 from marginbook.mathtext.latex import tokens as tok
 from marginbook.mathtext.latex.tokens import END, Row, Token
-from marginbook.mathtext.latex.tree import Node, apply, error, is_a, symbol
+from marginbook.mathtext.latex.tree import Node, apply, combined, error, is_a, symbol
 
 #: The kinds of token that can start a factor.
 STARTS = sym.word_set("atom group layout parsed table name big tight sub sup error")
@@ -229,7 +229,7 @@ class OperandReader(ABC):
         factors = [self.factor()]  # sin 2x
         while not tight and _continues_argument(self.token):
             factors.append(self.factor())
-        argument = forms.product(factors)
+        argument = combined("times", factors)
         return apply(name, *factors) if name == "root" else forms.call(head, (argument,))
 
     def big(self, name: str) -> Node:

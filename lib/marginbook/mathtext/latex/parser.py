@@ -8,7 +8,7 @@ from marginbook.mathtext.latex.lexer import TooDeep
 from marginbook.mathtext.latex.mathml import write_mathml
 from marginbook.mathtext.latex.operands import STARTS, OperandReader
 from marginbook.mathtext.latex.tokens import END, Row, Token, restore_backslashes
-from marginbook.mathtext.latex.tree import Node, apply, error, height, is_a, symbol
+from marginbook.mathtext.latex.tree import Node, apply, combined, error, height, is_a, symbol
 
 MAX_LENGTH = 20_000  # characters
 MAX_DEPTH = 50  # groups, brackets and operators that are open at one time
@@ -86,8 +86,6 @@ class Parser(OperandReader):
         """
         if len(row) == 1 and row[0].kind == "atom":
             return row[0].node
-        if self.depth > 2 * MAX_DEPTH:  # a row and its expression count one each
-            raise TooDeep
         row = brackets.prepare(row)
         parser = Parser(brackets.trim(row) if sentence else row, self.depth + 1, listed)
         parts = [parser.expression(0)]
@@ -101,7 +99,7 @@ class Parser(OperandReader):
     def expression(self, min_level: int) -> Node:
         """Read an expression whose operators all have a precedence above `min_level`."""
         self.depth += 1
-        if self.depth > 2 * MAX_DEPTH:
+        if self.depth > 2 * MAX_DEPTH:  # a row and its expression count one each
             raise TooDeep
         token = self.token
         if token.kind == "atom" and ((after := self.peek()) is END or after.kind == "infix"):
@@ -204,7 +202,7 @@ class Parser(OperandReader):
                 self.place -= 1  # \text{area} = 1: step back, and read the words as an operand
                 self.token = self.row[self.place] = Token("atom", node=parts.pop())
             else:
-                return parts[0] if len(parts) == 1 else apply("phrase", *parts)
+                return combined("phrase", parts)
 
     def operand(self, min_level: int) -> Node:
         """Read an operand that does not start with a factor, but with words or an operator."""

@@ -1,6 +1,7 @@
 """Write subexpressions back as short plain text, for a person to read."""
 
 from marginbook.mathtext.latex import symbols as sym
+from marginbook.mathtext.latex.binders import QUALIFIERS
 from marginbook.mathtext.latex.tree import Node
 
 _LONGEST = 80
@@ -13,6 +14,8 @@ _TIGHT |= {"factorial": "{}!", "transpose": "{}^T", "degrees": "{}°", "root": "
 _AROUND = {"set": "{}", "tuple": "()", "abs": "||", "norm": "‖‖", "floor": "⌊⌋", "ceiling": "⌈⌉"}
 _AROUND |= {"scalarproduct": "⟨⟩", "generated": "⟨⟩", "interval-closed": "[]"}
 _AROUND |= {"interval-closed-open": "[)", "interval-open-closed": "(]"}
+#: Operands that make an operator be written by its name, and not by its sign.
+_QUALIFYING = QUALIFIERS | {"matrixrow", "piecewise", "piece", "otherwise"}
 
 
 def readable(nodes: list[Node]) -> dict[int, str]:
@@ -46,17 +49,13 @@ def _text(node: Node, parts: list[str]) -> str:
         return _TIGHT[label].format(*tighter_than(sym.COMPOSE))
     if label in _AROUND:
         return _AROUND[label][0] + ", ".join(parts) + _AROUND[label][1]
-    if label in _SIGNS and not any(
-        child.label in sym.MATHML_CONTAINERS - {"set", "list", "matrix"} for child in children
-    ):
-        first, rest = tighter_than(_LEVEL[label] - 1)[:1], tighter_than(_LEVEL[label])[1:]
+    if label in _SIGNS and _QUALIFYING.isdisjoint(child.label for child in children):
         if label == "list":
             return ", ".join(parts)
-        return (
-            f" {_SIGNS[label]} ".join(first + rest)
-            if rest
-            else _SIGNS[label] + tighter_than(sym.SUM)[0]
-        )
+        if len(parts) == 1:
+            return _SIGNS[label] + tighter_than(sym.SUM)[0]
+        first, rest = tighter_than(_LEVEL[label] - 1)[:1], tighter_than(_LEVEL[label])[1:]
+        return f" {_SIGNS[label]} ".join(first + rest)
     if label == "logbase":
         return tighter_than(sym.COMPOSE)[0]
     if label == "diff" and children[0].label == "degree":

@@ -131,14 +131,3 @@ FUNCTION_LETTERS = frozenset("fghuvoBCDEFGHJLMNOPQSTUVWΓΦΨΛΘΩγδζηθμ�
 DIFFERENTIATED = frozenset("fghuvyFφψζΓ")
 #: Letters for which square brackets adjoin elements, as in k[x].
 RING_LETTERS = frozenset("kKRFAZQℤℚℝℂ𝔽𝕂𝕜")
-
-MATHML_OPERATORS = ELEMENTARY | word_set(
-    """plus minus times divide power root abs floor ceiling factorial rem gcd lcm max min arg real
-    imaginary eq neq lt gt leq geq approx equivalent factorof in notin subset prsubset notsubset
-    union intersect setdiff card cartesianproduct and or not implies forall exists sum product int
-    limit tendsto diff partialdiff compose determinant transpose scalarproduct infinity emptyset"""
-)
-MATHML_CONTAINERS = word_set(
-    "set list matrix matrixrow piecewise piece otherwise bvar lowlimit uplimit condition degree"
-    " logbase"
-)

@@ -1,6 +1,6 @@
 """The operator tree of a formula."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 LEAVES = frozenset({"ci", "cn", "csymbol", "cs"})
@@ -57,6 +57,11 @@ class Node(NamedTuple):
 def apply(operator: str, *operands: Node) -> Node:
     """Make the node of an operator applied to its operands."""
     return tuple.__new__(Node, ("apply", operator, operands))  # twice as fast as Node(...)
+
+
+def combined(operator: str, operands: Sequence[Node]) -> Node:
+    """Apply an operator to several operands. A single operand is returned as it is."""
+    return operands[0] if len(operands) == 1 else apply(operator, *operands)
 
 
 def symbol(name: str) -> Node:
