@@ -1,5 +1,6 @@
 """Weka's ARFF: a header that declares each column, and then dense or sparse rows."""
 
+import codecs
 import re
 import unicodedata
 import warnings
@@ -17,8 +18,8 @@ from marginbook.datasets.readers.mat_files import MAX_CELLS
 _START = r"""%.*|('(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|[{}'"]|"""
 _WEKA = re.compile(_START + r"""[^\0- ,{}%'"]+)""")
 _LENIENT = re.compile(_START + r"[^\0- ,{}]+)")  # other programs write 50% and o'clock unquoted
-_ESCAPE = re.compile(r"\\(?:([0-3][0-7]{2}|[0-7]{1,2})|u([0-9a-fA-F]{4})|(.))")
-_CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+#: An escape that Java shares with Python, or else a character that a backslash only protects.
+_ESCAPE = re.compile(r"\\(?:[0-3][0-7]{2}|[0-7]{1,2}|u[0-9a-fA-F]{4}|[abfnrtv]|(.))")
 _EMPTY = re.compile(r"(?:^|(?<=,))\s*+(?=,|$)")
 _TYPES = {"numeric": float, "real": float, "integer": float, "string": str, "date": str}
 
@@ -94,19 +95,11 @@ def _tokens(line: str, pattern: re.Pattern[str] = _LENIENT) -> list[str]:
 
 def _unquote(token: str) -> str:
     """A token's value, without its quotes and with its backslash escapes resolved."""
-
-    def unescape(escape: re.Match[str]) -> str:
-        octal, hexadecimal, other = escape.groups()
-        if other:
-            return _CONTROLS.get(other, other)
-        return chr(int(octal, 8) if octal else int(hexadecimal, 16))
-
     if token[0] not in "'\"":
         return token
-    text = _ESCAPE.sub(unescape, token[1:-1])
-    if "\\u" in token:  # Java writes a rare character as a pair of escapes
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text
+    text = _ESCAPE.sub(lambda m: m[1] or codecs.decode(m[0], "unicode_escape"), token[1:-1])
+    # Java writes a rare character as a pair of escapes.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _header(lines: Lines) -> tuple[str, dict[str, Kind]]:

@@ -88,10 +88,8 @@ def read_definition(command: str, tokens: Tokens) -> dict[str, Macro]:
         parameters, body = _xparse_parameters(tokens.name()), tokens.argument()
     else:
         count, default = "".join(tokens.optional() or []).strip(), tokens.optional()
-        parameters, body = (
-            [Parameter()] * (int(count) if count.isdecimal() else 0),
-            tokens.argument(),
-        )
+        parameters = [Parameter()] * (int(count) if count.isdecimal() else 0)
+        body = tokens.argument()
         if default is not None:
             parameters[:1] = [Parameter("[", "]", default)]
     if parameters is None:
