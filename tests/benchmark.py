@@ -11,7 +11,18 @@ import time
 # One thread for every side. This must come before NumPy loads, and fresh processes inherit it.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-from benchmarks import documents, formulas, mdc, measure, online, scale, search, tagging, tuning
+from benchmarks import (
+    documents,
+    formulas,
+    mdc,
+    measure,
+    online,
+    scale,
+    search,
+    tables,
+    tagging,
+    tuning,
+)
 
 from marginbook.datasets import DataUnavailable
 from marginbook.paths import ROOT
@@ -25,6 +36,7 @@ SECTIONS = {
     "tuned": tuning.against_nested_search,
     "mdc": mdc.against_peers,
     "search": search.against_grid_search,
+    "tables": tables.against_boosting,
     "wide": mdc.wide,
     "formulas": formulas.against_latexml,
     "articles": documents.real_articles,

@@ -75,6 +75,13 @@ def _m3mdc(state: dict[str, Any]) -> None:
         kernel.keywords.pop("origin", None)
 
 
+def _search(state: dict[str, Any]) -> None:
+    """Formats 1 and 2 did not scale, and searched on all the rows, in one thread, in silence."""
+    state.setdefault("scale", False)
+    if "n_jobs" not in state:
+        state.update(max_train_size=None, n_jobs=None, verbose=False)
+
+
 def _decoding(state: dict[str, Any]) -> None:
     """Formats 1 and 2 could only vote, and kept no class vectors."""
     if "decoding" not in state:
@@ -98,7 +105,7 @@ def _text(state: dict[str, Any]) -> None:
 UPGRADES: dict[str, Callable[[dict[str, Any]], Any]] = {
     "FeatureMap": lambda state: state.setdefault("scaling", None),
     "M3MDC": _m3mdc,
-    "M3MDCCV": lambda state: state.setdefault("scale", False),
+    "M3MDCCV": _search,
     "MathTagger": lambda state: state.setdefault("n_epochs", 1),
     "MathTopicClassifier": _topics,
     "MultiViewPA": lambda state: state.setdefault("adapt", False),

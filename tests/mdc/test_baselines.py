@@ -23,6 +23,7 @@ from marginbook.mdc import (
     EnsemblePowersets,
     EnsembleSuperClasses,
     chains,
+    hyperplanes,
     svm,
     table_encoder,
 )
@@ -139,6 +140,21 @@ def test_the_default_svm_has_the_solution_of_libsvm(rows, n_classes):
     intercepts = ours.intercepts[np.triu_indices(n_classes, 1)]
     assert_allclose(sign * intercepts, theirs.intercept_, atol=1e-9)
     assert_array_equal(ours.predict(K_new), theirs.predict(K_new))
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])
+@pytest.mark.parametrize("n_classes", [2, 4, 12], ids=["ADMM, two", "ADMM, four", "libsvm"])
+def test_the_svm_for_many_rows_has_the_solution_of_libsvm(form, n_classes):
+    y = NOISY[:, 0].argsort().argsort() * n_classes // len(X)
+    ours, theirs = hyperplanes.fit_hyperplanes(form(X), y), SVC(kernel="linear").fit(X, y)
+    assert (ours.predict(form(X_NEW)) != theirs.predict(X_NEW)).sum() <= 1
+    if n_classes < 12:
+        assert_allclose(ours.coef, (-1 if n_classes == 2 else 1) * theirs.coef_, atol=0.02)
+
+
+def test_hyperplanes_that_would_fill_memory_stay_support_vectors(monkeypatch):
+    monkeypatch.setattr(hyperplanes, "MAX_COEFFICIENTS", 3)
+    assert isinstance(hyperplanes.fit_hyperplanes(X, Y[:, 1]), SVC)
 
 
 def test_a_problem_that_takes_too_many_steps_is_left_to_libsvm():

@@ -9,12 +9,12 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from marginbook import M3MDC, M3MDCCV, programs
-from marginbook.mdc import SCORERS, one_vs_one_tasks, path
+from marginbook.mdc import SCORERS, one_vs_one_tasks, path, search
 from marginbook.mdc.feature_map import scale_gamma
 from marginbook.mdc.labels import encode_labels
 from marginbook.mdc.pairs import Pairs
@@ -101,6 +101,75 @@ def test_an_approximate_kernel_scores_about_as_the_exact_one():
     assert_allclose(*(m.cv_results_["mean_test_score"] for m in (whole, part)), atol=0.03)
 
 
+def test_a_fold_past_the_limit_trains_on_a_sample_with_every_class(monkeypatch):
+    seen, on_kernel = [], path.on_kernel
+
+    def noting(K, K_test, pairs, *rest, **options):
+        seen.append((*K_test.shape, pairs.m))
+        return on_kernel(K, K_test, pairs, *rest, **options)
+
+    monkeypatch.setattr(path, "on_kernel", noting)
+    scarce = np.full(90, np.nan)
+    scarce[[*FOLDS[1][1][:4], *FOLDS[2][1][:4]]] = range(8)  # eight labels, and eight classes
+    model = M3MDCCV(["laplacian"], [1], cv=FOLDS[:1], max_train_size=30).fit(X, np.c_[Y, scarce])
+    [(n_test, n_train, m)] = seen
+    assert (n_test, m) == (30, 3 + 1 + 28) and 30 <= n_train <= 38
+    assert "runoff_score" not in model.cv_results_
+    assert len(model.best_estimator_.multipliers_[3]) == 90
+
+
+def test_the_runoff_scores_the_two_leaders_on_the_whole_fold(exact):
+    options = {"widths": [2, 0.5], "costs": [1, 9], "tol": 1e-7, "scale": False}
+    model = M3MDCCV(cv=FOLDS, max_train_size=25, **options).fit(X, Y)
+    results, (train, test) = model.cv_results_.fillna({"width": 0}), FOLDS[0]
+    runoff = results.dropna()
+    assert len(runoff) == 4 and runoff["width"].nunique() == 2
+    leaders = results.groupby("width")["mean_test_score"].max()
+    assert leaders[runoff["width"]].min() >= leaders.drop(runoff["width"]).max()
+    for row in runoff.itertuples():
+        gamma = scale_gamma(X, "laplacian") / (row.width or 1)
+        peer = M3MDC(0.5 / row.cost, 0.125 / row.cost, row.kernel, tol=1e-7, scale=False)
+        peer.set_params(gamma=gamma).fit(X[train], Y[train])
+        assert row.runoff_score == pytest.approx(peer.score(X[test], Y[test]))
+    best = model.cv_results_.loc[results["runoff_score"].round(12).idxmax()]
+    assert (model.best_params_, model.best_score_) == (best[:3].to_dict(), best["runoff_score"])
+
+
+def test_a_linear_search_keeps_all_its_rows():
+    limited, free = (M3MDCCV(["linear"], max_train_size=n).fit(X, Y) for n in (10, None))
+    pd.testing.assert_frame_equal(limited.cv_results_, free.cv_results_)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_train_size": 25}, {"n_components": 40}])
+def test_threads_change_no_result(options):
+    one, two = (M3MDCCV(n_jobs=n, **options).fit(X, Y) for n in (None, 2))
+    pd.testing.assert_frame_equal(one.cv_results_, two.cv_results_, check_exact=True)
+    assert (one.margins(X) == two.margins(X)).all()
+
+
+@pytest.mark.parametrize(
+    ("verbose", "patience", "in_a_loop", "disable", "is_shown"),
+    [
+        ("auto", 1e-9, False, "", True),
+        ("auto", 1e9, False, "", False),
+        ("auto", 1e-9, True, "", False),
+        ("auto", 1e-9, False, "1", False),
+        (False, 1e-9, False, "", False),
+        (True, 1e9, True, "", True),
+    ],
+)
+def test_when_progress_shows(verbose, patience, in_a_loop, disable, is_shown, monkeypatch, capsys):
+    model = M3MDCCV(widths=[1], costs=[1], verbose=verbose)
+    monkeypatch.setattr(search, "PATIENCE", patience)
+    monkeypatch.setenv("TQDM_DISABLE", disable)
+    if in_a_loop:
+        cross_validate(model, X, Y, cv=FOLDS[:1])
+    else:
+        model.fit(X, Y)
+    shown = capsys.readouterr().err
+    assert ("M3MDCCV" in shown) == ("6/7" in shown) == ("final fit" in shown) == is_shown
+
+
 def test_a_tie_goes_to_the_simplest_setting():
     model = M3MDCCV(["rbf", "linear"], [1, 3], [5, 2]).fit(X, np.zeros(90))
     assert model.best_params_ == {"kernel": "rbf", "width": 3, "cost": 2}
@@ -147,6 +216,9 @@ def test_it_says_when_an_inner_fit_runs_out_of_rounds(monkeypatch):
         ({"coupling": 1}, "coupling"),
         ({"scoring": "accuracy"}, "scoring must be one of"),
         ({"tol": -1}, "tol"),
+        ({"max_train_size": 0}, "max_train_size"),
+        ({"n_jobs": 0}, "n_jobs"),
+        ({"verbose": "yes"}, "verbose"),
         ({"cv": 1}, "n_splits"),
         ({"cv": 91}, "n_splits=91"),
         ({"cv": []}, "no folds"),

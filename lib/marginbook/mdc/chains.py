@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.svm import SVC
 from sklearn.utils.extmath import safe_sparse_dot
 
+from marginbook.mdc.hyperplanes import fit_hyperplanes
 from marginbook.mdc.matrices import narrow_indices, side_by_side
 from marginbook.mdc.svm import fit_svm
 
 MAX_SVM_CLASSES = 2_000  # two million one-vs-one pairs
-MAX_KERNEL_ROWS = 4_000  # a kernel matrix of 128 MB; beyond it libsvm computes rows as it goes
+MAX_KERNEL_ROWS = 4_000  # a kernel matrix of 128 MB
 CRITICAL_CHI2 = 4.605  # the 10% point of χ² with two degrees of freedom
 
 
@@ -22,8 +22,8 @@ class Chain:
     """One classifier for each group of dimensions, whose classes are the group's class vectors.
 
     If `linked`, each classifier also sees the class of every earlier group, one-hot. With no
-    `estimator` they are linear SVMs of cost 1 that share one kernel matrix: a one-hot input only
-    adds 1 to the kernel of two rows of the same class.
+    `estimator` they are linear SVMs of cost 1. Up to `MAX_KERNEL_ROWS` those share one kernel
+    matrix: a one-hot input only adds 1 to the kernel of two rows of the same class.
     """
 
     def __init__(
@@ -32,17 +32,17 @@ class Chain:
         self.groups, self.linked = [list(map(int, group)) for group in groups], linked
         self.links = [np.unique(codes[:, g], axis=0, return_inverse=True) for g in self.groups]
         self.rows = X if estimator is None and X.shape[0] <= MAX_KERNEL_ROWS else None
-        if estimator is None:
-            if (most := max(len(vectors) for vectors, _ in self.links)) > MAX_SVM_CLASSES:
-                raise ValueError(
-                    f"one classifier would have {most:,} classes, and the one-vs-one SVM takes at "
-                    f"most {MAX_SVM_CLASSES:,}: drop any column of ids, or pass another estimator"
-                )
-            estimator = SVC(kernel="linear")
+        most = max(len(vectors) for vectors, _ in self.links)
+        if estimator is None and most > MAX_SVM_CLASSES:
+            raise ValueError(
+                f"one classifier would have {most:,} classes, and the one-vs-one SVM takes at "
+                f"most {MAX_SVM_CLASSES:,}: drop any column of ids, or pass another estimator"
+            )
+        default = fit_hyperplanes if self.rows is None else fit_svm
         self.models: list[Any] = []
         inputs = self._inputs(X)
         for k, (vectors, y) in enumerate(self.links):
-            fit = clone(estimator).fit if self.rows is None else fit_svm
+            fit = default if estimator is None else clone(estimator).fit
             self.models.append(fit(inputs, y) if len(vectors) > 1 else None)
             inputs = self._pass_on(inputs, k, y)
 

@@ -242,7 +242,8 @@ class M3MDC(PairClassifier):
         if warm and [*map(len, self.multipliers_)] == [*pairs.sizes] != []:
             W = self.coef_ / np.where(scaling.factor, scaling.factor, np.inf)
             alpha = np.minimum(np.concatenate(self.multipliers_), pairs.costs)
-        simple, origin, basis = simplify(X)
+        is_ours = self.feature_map_ is not None  # so X can be centred in place
+        simple, origin, basis = simplify(X, overwrite=is_ours)
         penalty = Nuclear(float(self.lambda1), float(self.lambda2))
         last = Solution(W @ basis, np.zeros(pairs.m), 0.0, alpha, 0.0)
         if pairs.m:
@@ -253,7 +254,7 @@ class M3MDC(PairClassifier):
         W = np.ascontiguousarray(last.W @ basis.T)
         b = last.b - W @ origin
         if (np.abs(W) @ np.abs(origin) > 1e6).any():  # w·x + b loses digits to rounding
-            blurred = Problem(X, pairs, penalty).primal(W, b).objective
+            blurred = Problem(X + origin if is_ours else X, pairs, penalty).primal(W, b).objective
             before, last = last, last._replace(objective=max(blurred, last.objective))
             if before.gap <= self.tol < last.gap:
                 warn("ended", last.gap, "Rounding blurs margins so far from 0: keep scale=True")

@@ -19,9 +19,13 @@ GAP = 1e-2  # the relative duality gap at which to stop
 MAX_ROUNDS = 200
 
 
-def on_features(X: Any, X_test: Any, pairs: Pairs, penalties: Iterable[Nuclear]) -> Iterator[Any]:
-    """The path on explicit features, by the solver of `M3MDC`."""
-    simple, origin, basis = simplify(X)
+def on_features(
+    X: Any, X_test: Any, pairs: Pairs, penalties: Iterable[Nuclear], feature_map: Any = None
+) -> Iterator[Any]:
+    """The path on explicit features, by the solver of `M3MDC`: the rows, or their map's."""
+    if feature_map:
+        X, X_test = feature_map(X), feature_map(X_test)
+    simple, origin, basis = simplify(X, overwrite=bool(feature_map))
     W, alpha = np.zeros((pairs.m, simple.shape[1])), np.zeros(len(pairs.rows))
     for penalty in penalties:
         problem = Problem(simple, pairs, penalty)
@@ -30,13 +34,17 @@ def on_features(X: Any, X_test: Any, pairs: Pairs, penalties: Iterable[Nuclear])
         yield X_test @ coef.T + (b - coef @ origin)
 
 
-def on_kernel(K: Any, K_test: Any, pairs: Pairs, penalties: Iterable[Nuclear]) -> Iterator[Any]:
+def on_kernel(
+    K: Any, K_test: Any, pairs: Pairs, penalties: Iterable[Nuclear], power: float = 1
+) -> Iterator[Any]:
     """The path on a kernel matrix K, by proximal ascent on the dual, which needs no factor of K.
 
     B holds β = α y for each pair and row. A round takes the M of the best C for this B, and lets
     each pair take SMO steps on its own, as if the dual had one `curvature` in every direction.
     The true curvature is at most 1 / λ₁, and the ascent converges with anything over half of that.
+    The kernel's values are first raised to the `power`, which multiplies its γ.
     """
+    K, K_test = np.ascontiguousarray(K**power), K_test**power
     (B, S), b = np.zeros((2, pairs.m, pairs.n)), np.zeros(pairs.m)  # S is B K
     cells = np.arange(pairs.m).repeat(pairs.sizes) * pairs.n + pairs.rows
     fixed = K, pairs.rows.astype(np.uint32), pairs.bounds, pairs.signed_costs

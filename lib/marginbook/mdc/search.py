@@ -1,36 +1,47 @@
 """M3MDC that chooses its own kernel, width and cost."""
 
-from collections.abc import Iterator, Sequence
-from numbers import Integral
-from typing import Any, NamedTuple
+import os
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold, check_cv
+from joblib import Parallel, delayed
 from sklearn.utils import check_random_state
+from tqdm import tqdm
 
 from marginbook.mdc import path
-from marginbook.mdc.base import PairClassifier, check_size
-from marginbook.mdc.decoding import ClassVectors, class_vectors, decode
+from marginbook.mdc.base import PairClassifier, check_size, one_blas_thread
 from marginbook.mdc.feature_map import FeatureMap, kernel_function, scale_gamma
+from marginbook.mdc.folds import Fold, Table, inner_splits
 from marginbook.mdc.labels import Labels
 from marginbook.mdc.m3mdc import M3MDC
 from marginbook.mdc.metrics import SCORERS
-from marginbook.mdc.pairs import Pairs, class_pairs
+from marginbook.mdc.pairs import class_pairs
 from marginbook.mdc.penalties import Nuclear
 from marginbook.mdc.scaling import unit_scaling
-from marginbook.mdc.weights import label_weights, without_weightless
-from marginbook.validation import check_choice, check_number
+from marginbook.mdc.weights import label_weights
+from marginbook.validation import check_choice, check_count, check_number
+
+PATIENCE = 3  # the seconds after which a fit shows its progress unasked
 
 
-class _Fold(NamedTuple):
-    """An inner fold: its row numbers, and the binary problems of its training rows."""
+def _ranked(scores: dict[tuple, float]) -> list[tuple]:
+    """The settings from best to worst. Those that tie, up to rounding, keep their order."""
+    return sorted(scores, key=lambda setting: -np.round(scores[setting], 12))
 
-    train: np.ndarray
-    test: np.ndarray
-    labels: Labels  # the classes that `train` shows, as their codes among all rows
-    pairs: Pairs
-    vectors: ClassVectors
+
+def _progress_bar(verbose: bool | str) -> tqdm:
+    """A bar for a fit. With "auto" it waits, and leaves a loop of joblib's to its caller."""
+    callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    waits = verbose == "auto"
+    silent = waits and any(name.startswith("joblib.") for name in callers)
+    silent = silent or not verbose or bool(os.environ.get("TQDM_DISABLE"))
+    timing = {"delay": PATIENCE if waits else 0, "mininterval": 0, "miniters": 0}
+    return tqdm(desc="M3MDCCV", unit="step", leave=False, disable=silent, **timing)
 
 
 class M3MDCCV(PairClassifier):
@@ -73,17 +84,31 @@ class M3MDCCV(PairClassifier):
     decoding : {"vote", "joint"}, default="vote"
         How margins become labels, as for `M3MDC`, in the inner folds too. Changing it after a fit
         changes the predictions, and keeps the chosen setting.
+    max_train_size : int or None, default=2000
+        The most rows that an inner fold trains on, at least 1, drawn at random. More choose more
+        surely, and take longer. If that leaves out over half of a fold's rows, that fold alone is
+        used, and a *runoff* decides: the two best pairs of kernel and width try every cost on all
+        its rows. There is no limit if it is None, or if the only kernel is the linear. The final
+        fit has all the rows.
+    n_jobs : int or None, default=None
+        How many threads fit the inner folds. None is one, and -1 is every core. It changes no
+        result.
+    verbose : bool or "auto", default="auto"
+        Show a progress bar on standard error. "auto" shows it after three seconds, unless the fit
+        is a job of joblib's, as in a cross-validation. ``TQDM_DISABLE=1`` hides it.
 
     Attributes
     ----------
     best_params_ : dict
         The ``kernel``, ``width`` (None if linear) and ``cost`` that were chosen.
     best_score_ : float
-        Their mean score on the inner folds. It is optimistic, since they were chosen by it.
+        Their mean score on the inner folds, or their score in the runoff. It is optimistic, since
+        they were chosen by it.
     best_estimator_ : M3MDC
         The chosen model, fitted on all the rows. It has the weights, correlations and duality gap.
     cv_results_ : DataFrame
-        Each setting, its ``mean_test_score``, and ``split0_test_score`` and so on.
+        Each setting, its ``mean_test_score``, and ``split0_test_score`` and so on. After a runoff,
+        also ``runoff_score``, which is NaN for the settings that were not in it.
 
     Examples
     --------
@@ -109,6 +134,9 @@ class M3MDCCV(PairClassifier):
         random_state: Any = 0,
         scale: bool = True,
         decoding: str = "vote",
+        max_train_size: int | None = 2000,
+        n_jobs: int | None = None,
+        verbose: bool | str = "auto",
     ) -> None:
         self.kernels = kernels
         self.widths = widths
@@ -122,6 +150,9 @@ class M3MDCCV(PairClassifier):
         self.random_state = random_state
         self.scale = scale
         self.decoding = decoding
+        self.max_train_size = max_train_size
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def margins(self, X: Any) -> np.ndarray:
         """w·x + b of `best_estimator_` for each row and pair, shape (n, m).
@@ -144,6 +175,9 @@ class M3MDCCV(PairClassifier):
             check_number("each width and cost", value, 1e-9, 1e9)
         check_number("coupling", self.coupling, 0, 0.999, closed=True)
         check_choice("scoring", self.scoring, SCORERS)
+        check_choice("verbose", self.verbose, ("auto", True, False))
+        if self.max_train_size is not None:
+            check_count("max_train_size", self.max_train_size)
         self._model()._check_parameters()
 
     def _model(self, **chosen: Any) -> M3MDC:
@@ -160,83 +194,96 @@ class M3MDCCV(PairClassifier):
         m, n_kept = len(class_pairs(labels)), int(np.count_nonzero(weights))
         for kernel in self.kernels:
             check_size(m, n_kept, X.shape[1], None if kernel == "linear" else self.n_components)
-        folds = [*self._folds(X, labels, codes, weights)]
-        given, X = X, unit_scaling(X[weights > 0], self.scale)(X)
-        truth, metric = np.where(codes < 0, np.nan, codes), SCORERS[self.scoring].metric
-        costs = sorted({*map(float, self.costs)})
-        scores: dict[tuple, list[float]] = {}
-        for kernel in dict.fromkeys(self.kernels):
-            for width, fold, run in self._runs(X, weights, kernel, folds, costs):
-                for cost, margins in zip(costs, run, strict=True):
-                    said = decode(margins, fold.labels, fold.vectors, self.decoding)
-                    score = metric(truth[fold.test], said, sample_weight=weights[fold.test])
-                    scores.setdefault((kernel, width, cost), []).append(score)
-        means = np.mean([*scores.values()], axis=1)
-        kernel, width, cost = [*scores][best := means.round(12).argmax()]
-        model = self._model(kernel=kernel, gamma=scale_gamma(X, kernel, weights) / (width or 1))
-        model.lambda1, model.lambda2 = self._lambdas(cost, m)
-        model._check_parameters()
-        model._fit(model._check(given, reset=True), labels, codes, row_weights)
+        splits = inner_splits(self.cv, X, codes, weights, self.random_state)
+        scaled = unit_scaling(X[weights > 0], self.scale)(X)
+        with _progress_bar(self.verbose) as bar:
+            kernel, width, cost = self._choose(Table(scaled, labels, codes, weights), splits, bar)
+            gamma = scale_gamma(scaled, kernel, weights) / (width or 1)
+            model = self._model(kernel=kernel, gamma=gamma)
+            model.lambda1, model.lambda2 = self._lambdas(cost, m)
+            model._check_parameters()
+            bar.set_postfix_str("final fit", refresh=False)
+            bar.update(0)
+            model._fit(model._check(X, reset=True), labels, codes, row_weights)
         self.best_estimator_, self._labels, self._vectors = model, model._labels, model._vectors
         self.best_params_ = {"kernel": kernel, "width": width, "cost": cost}
-        self.best_score_ = float(means[best])
-        settings = pd.DataFrame([*scores], columns=[*self.best_params_])
-        splits = pd.DataFrame(scores.values()).rename(columns="split{}_test_score".format)
-        self.cv_results_ = settings.assign(mean_test_score=means).join(splits)
 
-    def _folds(self, X: Any, labels: Labels, codes: Any, weights: Any) -> Iterator[_Fold]:
-        """The inner folds, less the rows that have no weight or no label."""
-        if isinstance(self.cv, Integral):
-            rows = np.flatnonzero(weights)
-            splitter = KFold(self.cv, shuffle=True, random_state=self.random_state)
-            splits = [(rows[train], rows[test]) for train, test in splitter.split(rows)]
-        else:
-            splits = [*check_cv(self.cv).split(X, codes[:, 0] if codes.shape[1] == 1 else codes)]
-        if not splits:
-            raise ValueError("cv gave no folds: if it is a generator, make it a list")
-        coded = Labels(labels.names, [np.arange(len(known)) for known in labels.classes], False)
-        for number, split in enumerate(splits):
-            train, test = (np.arange(len(codes))[rows] for rows in split)
-            train, test = train[weights[train] > 0], test[weights[test] > 0]
-            if not (len(test) and (codes[train] >= 0).any(axis=0).all()):
-                raise ValueError(
-                    f"inner fold {number} has no row to test on, or no training label in some "
-                    "dimension: there are too few labelled rows for these folds"
-                )
-            hinges = label_weights(labels, codes[train], weights[train], self.class_weight)
-            shown, recoded = without_weightless(coded, codes[train], hinges)
-            vectors = class_vectors(recoded, weights[train])
-            yield _Fold(train, test, shown, Pairs(shown, recoded, hinges), vectors)
-
-    def _runs(
-        self, X: Any, weights: Any, kernel: str, folds: list[_Fold], costs: list[float]
-    ) -> Iterator[tuple[float | None, _Fold, Any]]:
-        """Each width and fold, with the held-out margins at every cost."""
-        is_exact = kernel != "linear" and X.shape[0] <= self.n_components
-        for width, Z in self._spaces(X, weights, kernel, is_exact):
-            for fold in folds:
-                train, test, _, pairs, _ = fold
-                penalties = [Nuclear(*self._lambdas(cost, pairs.m)) for cost in costs]
-                if not pairs.m:
-                    yield width, fold, [np.empty((len(test), 0))] * len(costs)
-                elif is_exact:
-                    K, K_test = (Z[rows].take(train, axis=1) for rows in (train, test))
-                    yield width, fold, path.on_kernel(K, K_test, pairs, penalties)
-                else:
-                    yield width, fold, path.on_features(Z[train], Z[test], pairs, penalties)
-
-    def _spaces(self, X: Any, weights: Any, kernel: str, is_exact: bool) -> Iterator[tuple]:
-        """Each width, with the kernel matrix of all rows, or else with their features."""
-        if kernel == "linear":
-            yield None, X
-            return
+    def _choose(self, table: Table, splits: list, bar: tqdm) -> tuple[str, float | None, float]:
+        """The best kernel, width and cost. Sets `cv_results_` and `best_score_`."""
         widths = sorted({*map(float, self.widths)}, reverse=True)
-        gamma = scale_gamma(X, kernel, weights)
-        if is_exact:  # a narrower kernel is a power of the widest, so distances are measured once
-            widest = kernel_function(X, kernel, gamma / widths[0])(X, X)
-            yield from ((width, widest ** (widths[0] / width)) for width in widths)
-            return
-        for width in widths:
-            function = kernel_function(X, kernel, gamma / width)
-            rng = check_random_state(self.random_state)
-            yield width, FeatureMap(X[weights > 0], function, self.n_components, rng)(X)
+        kernels = dict.fromkeys(self.kernels)
+        spaces = [(k, width) for k in kernels for width in ([None] if k == "linear" else widths)]
+        is_limited = self.max_train_size is not None and [*kernels] != ["linear"]
+        limit: Any = self.max_train_size if is_limited else np.inf
+        largest, n_finalists = max(splits, key=lambda split: len(split[0])), 0
+        if len(largest[0]) > 2 * limit:  # a sample favours smoother settings than all the rows do
+            splits, n_finalists = [largest], min(len(spaces), 2)
+        bar.total = len(spaces) * len(splits) + n_finalists + 1
+
+        rng = check_random_state(self.random_state)
+        samples = [(table.sample(train, limit, rng), test) for train, test in splits]
+        is_exact = min(limit, len(table.codes)) <= self.n_components
+        scores = self._scores(table, spaces, samples, is_exact, bar)
+        means = {setting: float(np.mean(values)) for setting, values in scores.items()}
+        settings = pd.DataFrame([*scores], columns=["kernel", "width", "cost"])
+        by_split = pd.DataFrame(scores.values()).rename(columns="split{}_test_score".format)
+        self.cv_results_ = settings.assign(mean_test_score=means.values()).join(by_split)
+        if n_finalists:
+            leaders = [*dict.fromkeys(setting[:2] for setting in _ranked(means))][:n_finalists]
+            finalists = sorted(leaders, key=spaces.index)
+            runoff = self._scores(table, finalists, splits, False, bar)
+            means = {setting: score for setting, [score] in runoff.items()}
+            self.cv_results_["runoff_score"] = [means.get(setting, np.nan) for setting in scores]
+        best = _ranked(means)[0]
+        self.best_score_ = means[best]
+        return best
+
+    def _scores(
+        self, table: Table, spaces: list, splits: list, is_exact: bool, bar: tqdm
+    ) -> dict[tuple, list[float]]:
+        """Each split's score for each (kernel, width) of `spaces` at each cost."""
+        folds = [table.fold(train, test, self.class_weight) for train, test in splits]
+        jobs = starmap(delayed(self._fold_scores), self._paths(table, spaces, folds, is_exact))
+        scores: dict[tuple, list[float]] = {}
+        for found in Parallel(self.n_jobs, prefer="threads", return_as="generator")(jobs):
+            for setting, score in found.items():
+                scores.setdefault(setting, []).append(score)
+            bar.update()
+        return scores
+
+    def _paths(self, table: Table, spaces: list, folds: list[Fold], is_exact: bool) -> Iterator:
+        """Each (kernel, width) and fold, with a function of `path` that has been given its rows."""
+        X, weights = table.X, table.weights
+        for kernel in dict.fromkeys(kernel for kernel, _ in spaces):
+            widths = [width for name, width in spaces if name == kernel]
+            gamma = scale_gamma(X, kernel, weights)
+            if is_exact and kernel != "linear":
+                widest = kernel_function(X, kernel, gamma / widths[0])  # the others are its powers
+                for fold in folds:
+                    rows = X[fold.train]
+                    solve = partial(path.on_kernel, widest(rows, rows), widest(X[fold.test], rows))
+                    for width in widths:
+                        yield (kernel, width), fold, partial(solve, power=widths[0] / width)
+                continue
+            for width in widths:
+                feature_map = None
+                if kernel != "linear":
+                    function = kernel_function(X, kernel, gamma / width)
+                    rng = check_random_state(self.random_state)
+                    feature_map = FeatureMap(X[weights > 0], function, self.n_components, rng)
+                for fold in folds:
+                    rows = X[fold.train], X[fold.test]
+                    solve = partial(path.on_features, *rows, feature_map=feature_map)
+                    yield (kernel, width), fold, solve
+
+    def _fold_scores(self, space: tuple, fold: Fold, solve: Callable) -> dict[tuple, float]:
+        """The score of a (kernel, width) in one fold, at each cost."""
+        costs, m = sorted({*map(float, self.costs)}), fold.pairs.m
+        penalties = [Nuclear(*self._lambdas(cost, m)) for cost in costs]
+        no_margins = np.empty((len(costs), len(fold.test), 0))
+        with one_blas_thread():  # a worker may have a limit of its own
+            run = solve(fold.pairs, penalties) if m else no_margins
+            return {
+                (*space, cost): fold.score(margins, self.decoding, self.scoring)
+                for cost, margins in zip(costs, run, strict=True)
+            }

@@ -106,11 +106,12 @@ def warn(what: str, gap: float, advice: str) -> None:
     warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
 
-def simplify(X: Any) -> tuple[Any, np.ndarray, Any]:
+def simplify(X: Any, overwrite: bool = False) -> tuple[Any, np.ndarray, Any]:
     """Centre X and drop the directions that it does not use.
 
     Returns ``(X − origin) @ basis``, the origin and the basis. The problem stays the same: the
     intercepts absorb any shift of the rows, and neither penalty sees a rotation of them.
+    With `overwrite`, a dense X in C order is centred in place.
     """
     n, d = X.shape
     basis = sparse.eye_array(d, format="csc")
@@ -121,7 +122,7 @@ def simplify(X: Any) -> tuple[Any, np.ndarray, Any]:
             return X, np.zeros(d), basis
     X = np.ascontiguousarray(dense(X))
     mean = X.mean(axis=0)
-    X, origin = X - mean, basis @ mean
+    X, origin = np.subtract(X, mean, out=X if overwrite else None), basis @ mean
     if X.shape[1] <= n or n > 1000:
         return X, origin, basis
     rotation, triangle = np.linalg.qr(X.T)
