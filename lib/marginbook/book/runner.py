@@ -82,6 +82,10 @@ def _run_all(chosen: Sequence[Path], out: Path, chapter: Mapping[str, Any]) -> b
     failed: list[Path] = []
     began, stop = time.monotonic(), threading.Event()
 
+    def urgency(path: Path) -> tuple[int, int]:
+        """Those that others wait for go first, and then the later ones, which are the longer."""
+        return sum(path in needs for needs in inputs.values()), chosen.index(path)
+
     def attempt(path: Path) -> Path:
         label, start = f"[{chosen.index(path) + 1}/{len(chosen)}] {path.stem}", time.monotonic()
         if failed and notebooks.gathers_verdicts(path):
@@ -110,8 +114,8 @@ def _run_all(chosen: Sequence[Path], out: Path, chapter: Mapping[str, Any]) -> b
             ready: list[Path] = []
             running: set[Future[Path]] = set()
             while order.is_active():
-                ready = sorted([*ready, *order.get_ready()], key=chosen.index)
-                while ready and len(running) < n_workers:  # the later notebooks are the longer
+                ready = sorted([*ready, *order.get_ready()], key=urgency)
+                while ready and len(running) < n_workers:
                     running.add(pool.submit(attempt, ready.pop()))
                 # On Windows, Ctrl-C cannot interrupt a wait that has no time limit.
                 ended, running = wait(running, 0.2, FIRST_COMPLETED)
