@@ -47,4 +47,4 @@ dependencies:
       - chardet>=7.8  # conda-forge's is older, and takes some text files for binary ones
       - latex2mathml>=3.81  # conda-forge's is older, and reads some formulas differently
       - textblob>=0.19  # conda-forge's is older
-      - --editable .
+      - --editable .[encoder]

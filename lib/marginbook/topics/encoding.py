@@ -64,7 +64,7 @@ class Encoding(NamedTuple):
     def after(self, vectors: sp.csr_matrix) -> "Encoding":
         """The encoding whose centre has taken in those of these vectors that are not all zeros."""
         centre = self.centre if len(self.centre) else np.zeros(vectors.shape[1])
-        n_new = np.count_nonzero(vectors.getnnz(axis=1))
+        n_new = int(np.count_nonzero(vectors.getnnz(axis=1)))
         shift = (np.ravel(vectors.sum(axis=0)) - n_new * centre) / max(self.n + n_new, 1)
         return self._replace(centre=centre + shift, n=self.n + n_new)
 

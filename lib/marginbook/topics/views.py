@@ -204,7 +204,7 @@ def _check_counts(X: Any, width: int, kinds: Kinds, has_vectors: bool) -> sp.csr
     if np.sign(X.shape[1] - start) != has_vectors:
         raise ValueError(
             "X must be documents, or the matrix that `count` makes of them with this model's "
-            "kinds, n_features and encoder: count them again"
+            "encoder, kinds and n_features: count them again"
         )
     is_entry = (X.data >= 1) & (X.indices < 2 * width) | (X.indices >= start)
     if not (X.has_canonical_format and is_entry.all() and np.isfinite(X.data).all()):
