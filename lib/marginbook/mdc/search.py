@@ -245,7 +245,7 @@ class M3MDCCV(PairClassifier):
         folds = [table.fold(train, test, self.class_weight) for train, test in splits]
         jobs = starmap(delayed(self._fold_scores), self._paths(table, spaces, folds, is_exact))
         scores: dict[tuple, list[float]] = {}
-        for found in Parallel(self.n_jobs, prefer="threads", return_as="generator")(jobs):
+        for found in Parallel(self.n_jobs, require="sharedmem", return_as="generator")(jobs):
             for setting, score in found.items():
                 scores.setdefault(setting, []).append(score)
             bar.update()
