@@ -10,6 +10,8 @@ from pathlib import Path
 import joblib
 import numpy as np
 import scipy.sparse as sp
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 import marginbook
@@ -79,11 +81,15 @@ def models_to_save(X, Y):
     cases.append(case(text_models()[1].fit(POSTS, TAGS).compact(100), POSTS, None))
     views = mathtext.MathVectorizer(), mathtext.KeyPhraseVectorizer()
     cases += fitted([make_pipeline(v, online.PassiveAggressive()) for v in views], POSTS, TOPICS)
+    encoder = make_pipeline(TfidfVectorizer(), TruncatedSVD(2, random_state=0))
+    for model, y in zip(text_models(), (TOPICS, TAGS), strict=True):
+        cases += streaming([model.set_params(encoder=encoder)], POSTS, y, 4)
+    cases += fitted([mdc.M3MDC(decoding="joint")], X, Y)
     kernels = [mdc.M3MDC(kernel=name) for name in ("linear", "rbf", "poly", "laplacian")]
     searches = [mdc.M3MDCCV(), mdc.M3MDCCV(["rbf"]), mdc.M3MDCCV(["linear"])]
     baselines = [
         make_pipeline(mdc.table_encoder(), mdc.BinaryRelevance()),
-        *(mdc.EnsembleChains(), mdc.EnsemblePowersets(), mdc.EnsembleSuperClasses()),
+        *(mdc.EnsembleChains(), mdc.EnsemblePowersets(), mdc.EnsembleSuperClasses(), mdc.KRAM()),
     ]
     cases += fitted([*kernels, mdc.M3MDC(solver="alternating"), *searches, *baselines], X, Y)
     counts = sp.csr_matrix(np.round(abs(X)))

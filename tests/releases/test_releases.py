@@ -25,6 +25,8 @@ from marginbook.paths import ROOT
 FOLDER = Path(__file__).parent
 #: Format 1 (commit 593edac), and format 2.
 RELEASES = ["0.1.0", "4eb9259"]
+#: Estimators that are newer than the last release. `record.py` saves them with the next.
+UNRELEASED = {marginbook.mdc.KRAM}
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
@@ -69,7 +71,7 @@ def test_the_last_release_saved_every_estimator():
     public = [getattr(package, name) for package in packages for name in package.__all__]
     estimators = {c for c in public if inspect.isclass(c) and issubclass(c, BaseEstimator)}
     assert len(estimators) >= 14
-    assert estimators <= classes
+    assert estimators - classes == UNRELEASED
 
 
 @pytest.mark.parametrize("module", MOVED)

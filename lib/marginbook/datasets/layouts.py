@@ -127,6 +127,11 @@ def _math_problems(path: Path) -> Fields:
     return {"frame": pd.DataFrame(columns)}
 
 
+def _encoder(network: Path, tokenizer: Path) -> Fields:
+    """The paths of a pretrained encoder's files. A notebook runs them, and the library does not."""
+    return {"network": network, "tokenizer": tokenizer}
+
+
 _READERS: dict[str, Callable[..., Fields]] = {
     "3sources": _numbered_views,
     "ads": _ads,
@@ -135,7 +140,7 @@ _READERS: dict[str, Callable[..., Fields]] = {
     "math-problems": _math_problems,
     "math-se": lambda *paths: {"frame": read_questions(paths)},
     "mfeat": _mfeat,
-    "minilm": lambda network, tokenizer: {"network": network, "tokenizer": tokenizer},
+    "minilm": _encoder,
     "opinion-spam": _opinion_spam,
     "webkb": _webkb,
     **dict.fromkeys(["belae", "enb", "oes10", "song"], _mdc_file),
