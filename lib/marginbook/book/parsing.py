@@ -45,8 +45,9 @@ def parsed(read: Callable[..., Any], *arguments: Any) -> Any:
     if not read.__module__.startswith("marginbook."):
         raise ValueError(f"only the library's functions are cached, and {read.__name__} is not one")
     folder = paths.cache_dir() / "parsed" / f"marginbook-{_library_hash()}"
-    for outdated in set(folder.parent.glob("marginbook-*")) - {folder}:
-        shutil.rmtree(outdated, ignore_errors=True)
+    if not folder.is_dir():  # the library has changed, so what it parsed before is of no use
+        for outdated in set(folder.parent.glob("marginbook-*")) - {folder}:
+            shutil.rmtree(outdated, ignore_errors=True)
     return _kept(folder / joblib.hash((read, arguments)), read, *arguments)
 
 

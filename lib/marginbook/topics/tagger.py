@@ -354,9 +354,10 @@ class MathTagger(TextLearner):
         """
         if not isinstance(document, str):
             raise ValueError(f"explain takes one string, not {type(document).__name__}")
-        row, names = self._rows([document]), self.classes_.tolist()
+        counts = self.count([document])
+        row, names = self._rows(counts), self.classes_.tolist()
         if tag is None:
-            tag = self.top_k([document], 1).item()
+            tag = self.top_k(counts, 1).item()
         elif not (np.isscalar(tag) and tag in names):
             near = get_close_matches(str(tag), [*map(str, names)]) or names[:5]
             raise ValueError(
